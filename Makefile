@@ -1,0 +1,27 @@
+PYTHON ?= python3
+
+.PHONY: demo test clean
+
+demo: .venv/core-installed
+	.venv/bin/wherry demo
+
+test: .venv/all-installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.venv/bin/pytest
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core-installed: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/all-installed: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable ".[deep,dev]"
+	touch $@ .venv/core-installed
+
+clean:
+	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

@@ -1,0 +1,38 @@
+"""What the benchmarks share."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from wherry.bench.store import Store
+
+
+def timed(work, repeats=1):
+    """The last result, and the least time in seconds."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return result, min(times)
+
+
+def peak_gigabytes():
+    """Of this process. getrusage would also count what its parent held when it was started."""
+    return (
+        next(int(line.split()[1]) for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
+        * 1024
+        / 1e9
+    )
+
+
+def store():
+    return Store(Path(os.environ["WHERRY_DATA"]))
+
+
+def run_parts(*parts):
+    """Run the parts named on the command line, or all of them."""
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()

@@ -1,0 +1,5 @@
+"""`python -m wherry`, which is also how torchrun starts the command."""
+
+from wherry.cli.app import main
+
+raise SystemExit(main())

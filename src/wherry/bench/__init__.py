@@ -1,0 +1,1 @@
+"""Published suites and their protocols."""

@@ -1,0 +1,1 @@
+"""The `wherry` command: arguments, progress and exit codes."""

@@ -1,0 +1,200 @@
+"""The commands. Each imports its work when it runs, so that `--help` is quick."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from wherry import __version__
+from wherry.core.errors import InputError, WherryError
+from wherry.core.image_settings import ImageSettings
+from wherry.core.table_settings import TableSettings
+from wherry.registry import DEFAULT_METHOD, METHODS
+
+app = App(
+    name="wherry",
+    help="Label data from a new place with what labelled data from other places teaches.",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+Tables = Annotated[TableSettings, Parameter(name="*", group=Group("Tables", sort_key=1))]
+Images = Annotated[ImageSettings, Parameter(name="*", group=Group("Images", sort_key=2))]
+Assignments = Annotated[
+    list[str] | None, Parameter(name="--set", help="NAME=VALUE, a setting of the method. Repeatable.")
+]
+Device = Annotated[str, Parameter(help="auto, cpu, cuda or cuda:N, for networks.")]
+_METHOD_HELP = f"One of {', '.join(METHODS)}."
+_TABLES, _IMAGES = TableSettings(), ImageSettings()
+
+
+@app.command(sort_key=1)
+def label(
+    *sources: str,
+    target: str | None = None,
+    out: Path,
+    method: Annotated[str, Parameter(help=_METHOD_HELP)] = DEFAULT_METHOD,
+    assignments: Assignments = None,
+    seed: int = 0,
+    device: Device = "auto",
+    tables: Tables = _TABLES,
+    images: Images = _IMAGES,
+) -> None:
+    """Label a target, and save a model for new samples.
+
+    Parameters
+    ----------
+    sources
+        Labelled files or image folders, one per domain.
+    target
+        The file or image folder to label.
+    out
+        The folder for predictions.csv, summary.json and model.safetensors.
+    seed
+        Fixes every random choice.
+    """
+    from wherry.cli.terminal import say
+    from wherry.cli.verdict import verdict
+    from wherry.workflow import labelling
+
+    settings = _settings(assignments)
+    result = labelling.label(
+        list(sources),
+        target,
+        out=out,
+        method=method,
+        settings=settings,
+        seed=seed,
+        device=device,
+        tables=tables,
+        images=images,
+    )
+    say(verdict(result.summary, out))
+
+
+@app.command(sort_key=2)
+def predict(
+    model: Path,
+    samples: str,
+    /,
+    *,
+    out: Path,
+    backbone: str | None = None,
+    device: Device = "auto",
+    tables: Tables = _TABLES,
+) -> None:
+    """Label new samples with a saved model.
+
+    Parameters
+    ----------
+    model
+        model.safetensors, or the folder that holds it.
+    samples
+        A file or image folder, of the kind that the model was made from.
+    out
+        The CSV file to write.
+    backbone
+        The folder of the backbone's weights, if it has moved.
+    """
+    from wherry.cli.terminal import say
+    from wherry.workflow.model import load
+
+    found = load(model, device=device, backbone=backbone).label(samples, tables=tables, out=out)
+    say(f"Wrote {len(found):,} rows to {out}")
+
+
+@app.command(sort_key=3)
+def embed(folder: str, /, *, out: Path, device: Device = "auto", images: Images = _IMAGES) -> None:
+    """Save the frozen features of images.
+
+    Parameters
+    ----------
+    folder
+        An image folder, or a list file.
+    out
+        The npz file to write, with X, ids and, if the images have labels, y.
+    """
+    from wherry.cli.terminal import say
+    from wherry.workflow import embedding
+
+    found = embedding.embed(folder, out=out, settings=images, device=device)
+    say(f"Wrote {found.X.shape[1]:,} features for each of {len(found.X):,} images to {out}")
+
+
+@app.command(sort_key=4)
+def bench(
+    suite: str,
+    /,
+    *,
+    data: Annotated[Path | None, Parameter(env_var="WHERRY_DATA")] = None,
+    method: Annotated[list[str] | None, Parameter(help=f"{_METHOD_HELP} Repeatable.")] = None,
+    assignments: Assignments = None,
+    device: Device = "auto",
+    images: Images = _IMAGES,
+) -> None:
+    """Run a published suite, and print the accuracies beside the published ones.
+
+    Parameters
+    ----------
+    suite
+        Such as office-caltech-surf, usps-mnist or pacs. An unknown name lists them all.
+    data
+        The folder that holds the data sets.
+    """
+    from wherry.bench.runner import run_suite
+    from wherry.bench.tables import as_text
+    from wherry.cli.terminal import say
+
+    methods = method or ["source-only", "meda"]
+    say(as_text(run_suite(suite, data, methods, _settings(assignments), device=device, images=images)))
+
+
+@app.command(sort_key=5)
+def demo(*, out: Path | None = None) -> None:
+    """Adapt from typeset digits to handwritten ones. Needs no download.
+
+    Parameters
+    ----------
+    out
+        A folder for the adapted run's files.
+    """
+    from wherry.bench.demo import run_demo
+    from wherry.cli.terminal import say
+
+    say(run_demo(out))
+
+
+def _settings(assignments: Sequence[str] | None) -> dict[str, str]:
+    for assignment in assignments or ():
+        if "=" not in assignment:
+            raise InputError(f"--set {assignment} has no value. Write --set NAME=VALUE.")
+    return dict(assignment.split("=", 1) for assignment in assignments or ())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status 2 is for anything that the user can mend."""
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False)
+        if getattr(command, "__self__", None) is app:  # Help or the version.
+            command(*bound.args, **bound.kwargs)
+            return 0
+        from wherry.cli.terminal import reporting
+
+        with reporting():
+            command(*bound.args, **bound.kwargs)
+    except CycloptsError:
+        return 2
+    except WherryError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("Error: The machine ran out of memory. Close other programs, or use fewer rows.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted. Earlier output is unchanged.", file=sys.stderr)
+        return 130
+    return 0

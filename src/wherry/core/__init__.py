@@ -1,0 +1,1 @@
+"""Domains and label coding, errors, progress and the model file."""

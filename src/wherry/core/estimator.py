@@ -1,0 +1,186 @@
+"""The scikit-learn face that all methods share: validation, label coding, prediction and saving."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from wherry.core.errors import InputError, listed
+from wherry.core.files import PathLike, replacing
+from wherry.core.limits import require_memory
+from wherry.core.model_file import State, model_bytes
+from wherry.core.settings import Seed, check_settings, plain, setting_types
+from wherry.core.task import TARGET, Task, arrange, domain_ids, source_labels
+
+ROUTED = {"sample_domain": True}
+
+
+class NoTargetWarning(UserWarning):
+    """`fit` was given no target rows, so nothing was adapted."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Adapter(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier that learns from labelled sources and an unlabelled target."""
+
+    name: ClassVar[str]  # As `--method` and the model file spell it.
+    adapts: ClassVar[bool] = True
+    label_defaults: ClassVar[dict[str, Any]] = {}  # Settings that `label()` starts from.
+
+    __metadata_request__fit = ROUTED
+    __metadata_request__predict = ROUTED
+    __metadata_request__predict_proba = ROUTED
+    __metadata_request__score = ROUTED
+
+    random_state: Seed | None = 0
+
+    @abstractmethod
+    def _fit(self, task: Task, seed: int) -> None: ...
+
+    @abstractmethod
+    def _probabilities(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _fitted_state(self) -> State: ...
+
+    @abstractmethod
+    def _restore(self, state: State) -> None: ...
+
+    def diagnostics(self) -> dict[str, Any]:
+        """What the fit found out, as JSON values for the summary."""
+        return {}
+
+    def fit(self, X: Any, y: Any, sample_domain: Any = None, *, X_target: Any = None) -> Self:
+        """Learn from the sources' labels and the target's features.
+
+        The target is `X_target`, or the rows of `X` whose `sample_domain` is negative; `y` is ignored on those.
+        Each `sample_domain` from 0 up is one source. Without it, all of `X` is one source.
+        """
+        check_settings(self)
+        X = self._validated(X, reset=True)
+        ids = domain_ids(0 if sample_domain is None else sample_domain, len(X))
+        is_source = ids >= 0
+        if not is_source.any():
+            raise InputError("Every sample_domain is negative, so there is no source. Give sources ids from 0 up.")
+        classes, codes = np.unique(source_labels(y, is_source), return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"The sources hold only one class, {listed(classes)}. Give labelled rows of at least two.")
+
+        source, target = (X, X[:0]) if is_source.all() else (X[is_source], X[~is_source])
+        self._packed_target = _fingerprint(target) if len(target) else None
+        if X_target is not None:
+            if len(target):
+                raise InputError("The target is given twice. Use X_target or negative sample_domain, not both.")
+            target = self._validated(X_target, reset=False)
+        elif self.adapts and not len(target):
+            message = "No target was given, so the model learns from the sources alone. Pass X_target or sample_domain."
+            warnings.warn(message, NoTargetWarning, stacklevel=2)
+
+        self.source_ids_, domain = np.unique(ids[is_source], return_inverse=True)
+        seed = int(np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state)
+        self._fit(arrange(source, codes, domain, target, seed), seed)
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Any, sample_domain: Any = None) -> np.ndarray:
+        """The probability of each of `classes_`. Rows are the target's, unless `sample_domain` says otherwise."""
+        return self._probabilities(*self._new_rows(X, sample_domain))
+
+    def predict(self, X: Any, sample_domain: Any = None) -> np.ndarray:
+        """Each row's most probable class. Rows are the target's, unless `sample_domain` says otherwise."""
+        best = self.predict_proba(X, sample_domain).argmax(1)
+        return np.asarray(self.classes_[best])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> float:
+        """Accuracy on the source rows. `y` is ignored on target rows, so that a search cannot select on it."""
+        X, domain = self._new_rows(X, sample_domain)
+        scored = domain_ids(0 if sample_domain is None else sample_domain, len(X)) >= 0
+        if sample_domain is None and self._packed_target not in (None, _fingerprint(X)):
+            # A search without metadata routing passes sample_domain to fit alone: its folds hide target rows.
+            raise InputError(
+                "This model was fitted with sample_domain, so score needs it too, to leave out the target's labels. "
+                "In a search, call sklearn.set_config(enable_metadata_routing=True). "
+                "To measure a finished model, use accuracy_score(y, model.predict(X))."
+            )
+        if not scored.any():
+            raise InputError(
+                "score ignores y on target rows, and these are all target rows. "
+                "To measure a finished model, use accuracy_score(y, model.predict(X))."
+            )
+        predicted = self.classes_[self._probabilities(X[scored], domain[scored]).argmax(1)]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[scored]
+        return float(accuracy_score(source_labels(y, scored), predicted, sample_weight=weights))
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file that `wherry.load` and `wherry predict` open."""
+        with replacing(Path(path)) as (draft,):
+            draft.write_bytes(model_bytes({"method": self.to_state()}))
+
+    def settings(self) -> dict[str, Any]:
+        """The settings as JSON values."""
+        return {name: plain(getattr(self, name)) for name in setting_types(type(self))}
+
+    def to_state(self) -> State:
+        check_is_fitted(self)
+        return {
+            "name": self.name,
+            "settings": self.settings(),
+            "classes": self.classes_.tolist(),
+            "source_ids": self.source_ids_.tolist(),
+            "n_features": getattr(self, "n_features_in_", None),
+            "feature_names": plain(getattr(self, "feature_names_in_", None)),
+            "fitted": self._fitted_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Prediction needs only the fitted state, so a file still opens after a setting has gone or changed."""
+        model = cls(**{name: value for name, value in state["settings"].items() if name in setting_types(cls)})
+        model.classes_, model.source_ids_ = np.array(state["classes"]), np.array(state["source_ids"])
+        model._packed_target = None
+        if state["n_features"] is not None:
+            model.n_features_in_ = state["n_features"]
+        if state["feature_names"] is not None:
+            model.feature_names_in_ = np.array(state["feature_names"], object)
+        model._restore(state["fitted"])
+        return model
+
+    def _validated(self, X: Any, *, reset: bool) -> np.ndarray:
+        if hasattr(X, "columns") and not reset:
+            names = list(getattr(self, "feature_names_in_", []))
+            if len(names) == len(X.columns) and set(names) == set(X.columns):
+                X = X[names]
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+        if sparse.issparse(X):
+            job = f"Working on {X.shape[0]:,} sparse rows of {X.shape[1]:,} features"
+            require_memory(4 * X.dtype.itemsize * X.shape[0] * X.shape[1], job, "Reduce them first, with TruncatedSVD.")
+            X = X.toarray()
+        return np.asarray(X)
+
+    def _new_rows(self, X: Any, sample_domain: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Validated rows, and their domains as the task coded them."""
+        check_is_fitted(self)
+        X = self._validated(X, reset=False)
+        ids = domain_ids(TARGET if sample_domain is None else sample_domain, len(X))
+        # A source that fit never saw, as in a held-out fold, is a new place like the target.
+        return X, np.where(np.isin(ids, self.source_ids_), np.searchsorted(self.source_ids_, ids), TARGET)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _fingerprint(X: np.ndarray) -> tuple[int, bytes]:
+    return len(X), X[:1].tobytes() + X[-1:].tobytes()

@@ -1,0 +1,45 @@
+"""Where wherry keeps things, and writing that leaves either the old file or the whole new one."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from wherry.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder(name: str) -> Path:
+    """A subfolder of `WHERRY_CACHE`, or of the user's cache folder."""
+    folder = Path(os.environ.get("WHERRY_CACHE") or user_cache_path("wherry")) / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"The cache {folder} cannot be made: {error.strerror}. Point WHERRY_CACHE elsewhere."
+        ) from error
+    return folder
+
+
+@contextmanager
+def replacing(*paths: Path) -> Iterator[list[Path]]:
+    """Give one scratch path per path, and move them all into place only once all are written."""
+    drafts = [path.with_name(f".{uuid.uuid4().hex}{path.suffix}") for path in paths]
+    try:
+        for path in paths:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        yield drafts
+        for draft, path in zip(drafts, paths, strict=True):
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{paths[0]} cannot be written: {error.strerror or error}. Choose another place or free some space."
+        ) from error
+    finally:
+        for draft in drafts:
+            if os.path.exists(draft):
+                draft.unlink()

@@ -1,0 +1,97 @@
+"""What a method learns from: labelled source rows and unlabelled target rows, in an order set by their content."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+from wherry.core.errors import InputError
+
+TARGET = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Sources' rows first, then the target's. Each part is shuffled, so its first rows are a random sample."""
+
+    X: np.ndarray
+    y: np.ndarray  # Class codes from 0, for the source rows alone: a task has no room for target labels.
+    domain: np.ndarray  # Source codes from 0, and TARGET.
+    n_classes: int
+    n_sources: int
+
+    @property
+    def source(self) -> np.ndarray:
+        return self.X[: len(self.y)]
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.X[len(self.y) :]
+
+    @property
+    def has_target(self) -> bool:
+        return len(self.X) > len(self.y)
+
+    @property
+    def source_domain(self) -> np.ndarray:
+        return self.domain[: len(self.y)]
+
+
+def arrange(source: np.ndarray, y: np.ndarray, domain: np.ndarray, target: np.ndarray, seed: int) -> Task:
+    """Order the rows by a hash of their content, so that no result can depend on the order in which they came."""
+    dtype = np.result_type(source, target)
+    source, target = source.astype(dtype, copy=False), target.astype(dtype, copy=False)
+    order = np.lexsort((domain, y, _row_hashes(source, seed)))
+    X = np.empty((len(source) + len(target), *source.shape[1:]), dtype)
+    # Any mode but "raise" writes straight into `out`, with no copy between.
+    np.take(source, order, 0, X[: len(source)], mode="clip")
+    np.take(target, np.argsort(_row_hashes(target, seed)), 0, X[len(source) :], mode="clip")
+    return Task(X, y[order], np.r_[domain[order], np.full(len(target), TARGET)], y.max() + 1, domain.max() + 1)
+
+
+def _row_hashes(X: np.ndarray, seed: int) -> np.ndarray:
+    hashes = np.empty(len(X), np.uint64)
+    if not len(X):
+        return hashes
+    word = np.dtype(np.uint32 if X[:1].nbytes % 4 == 0 else np.uint8)
+    factors = np.random.default_rng(seed).integers(2**63, size=X[:1].nbytes // word.itemsize, dtype=np.uint64) * 2 + 1
+    for rows in gen_batches(len(X), max(1, 2**16 // len(factors))):
+        block = np.ascontiguousarray(X[rows])
+        hashes[rows] = np.einsum("ij,j->i", block.reshape(len(block), -1).view(word).astype(np.uint64), factors)
+    # A linear hash alone would order narrow rows along a lattice.
+    return (hashes ^ (hashes >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+
+
+def domain_ids(sample_domain: Any, n_rows: int) -> np.ndarray:
+    ids = np.asarray(sample_domain)
+    if ids.ndim == 0:
+        ids = np.full(n_rows, ids)
+    if ids.shape != (n_rows,):
+        raise InputError(f"sample_domain has shape {ids.shape}, but X has {n_rows} rows. Give one id per row.")
+    if ids.dtype.kind not in "iuf" or not np.isfinite(ids).all() or (ids % 1).any():
+        raise InputError("sample_domain must hold whole numbers: 0 or more for a source, negative for the target.")
+    return ids.astype(np.int64)
+
+
+def source_labels(y: Any, is_source: np.ndarray) -> np.ndarray:
+    """The labels of the source rows. What stands on target rows has no say, not even in the type."""
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    labels = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y), warn=True)
+    if len(labels) != len(is_source):
+        raise InputError(f"X has {len(is_source)} rows, but y has {len(labels)}. Give one label per row of X.")
+    labels = labels[is_source]
+    if labels.dtype == object:
+        kinds = {isinstance(label, str) for label in labels}
+        labels = np.array(labels.tolist()) if len(kinds) == 1 else labels
+        if labels.dtype == object:
+            raise InputError(
+                "Unknown label type: the source rows' labels must be all text or all numbers, none missing."
+            )
+    if labels.dtype.kind == "f":
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+    return labels

@@ -1,0 +1,1 @@
+"""From files to domains: tables, arrays and images."""

@@ -1,0 +1,137 @@
+"""Domains from arrays: in memory, or in npz, npy, mat and svmlight files."""
+
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from wherry.core.errors import InputError, listed, reading
+from wherry.data.domain import Domain
+
+_LABEL_NAMES = ("y", "label", "labels", "gnd", "target")
+# A line of svmlight starts with a label, then index:value.
+SVMLIGHT_LINE = re.compile(r"(?m)^\s*[^\s,;#]+[ \t]+(qid:\d+\s+)?\d+:[-+.\deE]+(\s|$)")
+
+
+def array_domain(name: str, X: Any, y: Any = None, ids: Any = None) -> Domain:
+    """Check a matrix and its labels. An array of images keeps its shape: some methods use it."""
+    with reading(name, "an array of numbers", "Give one row per sample."):
+        X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
+        if X.dtype.kind == "c":
+            raise TypeError("it holds complex numbers")
+        if X.dtype not in (np.float32, np.float64) and not (X.dtype == np.uint8 and X.ndim > 2):
+            X = X.astype(np.float32 if X.dtype.kind in "biuf" and X.dtype.itemsize <= 2 else np.float64)
+    if X.ndim < 2 or 0 in X.shape:
+        raise InputError(f"{name} has the shape {X.shape}. It needs one row per sample and one column per feature.")
+    _require_finite(name, X)
+    return Domain(name, X, per_row(name, "labels", y, X.shape[0]), per_row(name, "ids", ids, X.shape[0]))
+
+
+def per_row(name: str, role: str, values: Any, n_rows: int) -> np.ndarray | None:
+    if values is None:
+        return None
+    # A list goes through objects, or a NaN among texts would become the class "nan".
+    vector = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
+    if vector.size != n_rows or max(vector.shape, default=1) != n_rows:
+        raise InputError(f"{name} has {n_rows:,} rows, but {role} of the shape {vector.shape}. Give one per row.")
+    return vector.ravel().astype(str) if vector.dtype.kind == "S" else vector.ravel()
+
+
+def _require_finite(name: str, X: Any) -> None:
+    values = X.data if sparse.issparse(X) else X
+    if not values.size or (np.isfinite(values.min()) and np.isfinite(values.max())):
+        return
+    first = int(np.isfinite(values).argmin())
+    row, column = (axis[first] for axis in X.tocoo().coords) if sparse.issparse(X) else divmod(first, X[0].size)
+    raise InputError(
+        f"{name}, row {row}, column {column} (both counted from 0) holds {values.flat[first]}, not a finite number. "
+        "Fill in the value or remove the row."
+    )
+
+
+def read_npy(path: Path) -> Domain:
+    """An npy file holds one array, so labels stand beside it: `a_X.npy` with `a_y.npy`, `a.npy` with `a_labels.npy`."""
+    stems = [re.sub(r"(?<![^\W_])[xX](?![^\W_])", letter, path.stem) for letter in "yY"]
+    stems += [re.sub("^X", letter, path.stem) for letter in "yY"]
+    stems += [path.stem.replace("features", "labels"), *(path.stem + end for end in ("_y", "_labels", ".labels"))]
+    beside = [other for stem in stems if (other := path.with_stem(stem)) != path and other.is_file()]
+    return array_domain(str(path), _load_npy(path), _load_npy(beside[0]) if beside else None)
+
+
+def _load_npy(path: Path) -> np.ndarray:
+    with reading(path, "an npy file", "Save it with numpy.save, as numbers or text: objects are not loaded."):
+        return np.load(path, mmap_mode="r")
+
+
+def read_npz(path: Path, chosen: list[str]) -> Domain:
+    mend = "Save it with numpy.savez, as numbers or text (astype(str)): objects are not loaded."
+    with reading(path, "an npz file", mend), np.load(path) as file:
+        return _from_variables(path, dict(file), chosen)
+
+
+def read_mat(path: Path, chosen: list[str]) -> Domain:
+    import pymatreader
+
+    with reading(path, "a MATLAB file"):
+        variables = pymatreader.read_mat(path)
+        kept = {name: value for name, value in variables.items() if name[:2] != "__" and not isinstance(value, dict)}
+    return _from_variables(path, kept, chosen)
+
+
+def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str]) -> Domain:
+    """`chosen` names the features and maybe the labels, as typed after the file's name and a colon."""
+    if unknown := [name for name in chosen if name not in variables]:
+        raise InputError(f"{path} holds no {listed(unknown)}. It holds {listed(variables)}.")
+    shapes = {name: _shape(value) for name, value in variables.items()}
+    matrices = [name for name, shape in shapes.items() if sum(side > 1 for side in shape) > 1]
+    candidates = chosen[:1] or [name for name in variables if name.lower() == "x"] or matrices
+    if len(candidates) != 1:
+        raise InputError(
+            f"{path} holds {listed(variables) or 'nothing'}, and it is unclear which are the features. "
+            f"Call them X and y, or name them after the file: {path.name}:FEATURES,LABELS"
+        )
+    features, X = candidates[0], variables[candidates[0]]
+    by_lower = {name.lower(): name for name in variables if name != features}
+    named = [by_lower[name] for name in (features.lower().replace("x", "y", 1), *_LABEL_NAMES) if name in by_lower]
+    labels = next(iter(chosen[1:] + named), None)
+    if path.suffix.lower() == ".mat" and len(shapes[features]) < 2:  # The reader squeezes a single row.
+        X = np.reshape(X, (-1, 1) if labels and np.size(variables[labels]) > 1 else (1, -1))
+    y = None if labels is None else variables[labels]
+    if y is not None and len(shape := _shape(X)) == 2 and shape[0] != np.size(y) == shape[1]:
+        X = X.T  # MATLAB code often keeps samples in columns.
+    return array_domain(f"{path}:{features}" if chosen else str(path), X, y, variables.get("ids"))
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    return tuple(value.shape) if hasattr(value, "shape") else (len(value),) if isinstance(value, list) else ()
+
+
+def parse_svmlight(text: str, path: Path) -> Domain:
+    """Indexes are taken as they are. A guess at their base, file by file, would shift one domain's columns."""
+    from sklearn.datasets import load_svmlight_file
+
+    lines = [
+        (number, line) for number, whole in enumerate(text.splitlines(), 1) if (line := whole.split("#")[0].split())
+    ]
+    if not lines:
+        raise InputError(f"{path} is empty. It needs one line per sample: a label, then index:value pairs.")
+    # Labels stay text, so that +1 keeps its sign. Some sets add a second value after a semicolon.
+    labels = [None if ":" in line[0] else line[0].split(";")[0] for _, line in lines]
+    bodies = [" ".join(["0", *line[label is not None :]]) for (_, line), label in zip(lines, labels, strict=True)]
+
+    def load(part: list[str]) -> Any:
+        return load_svmlight_file(io.BytesIO("\n".join(part).encode()), zero_based=True)[0]
+
+    try:
+        X = load(bodies)
+    except (ValueError, OverflowError):
+        for (number, _), body in zip(lines, bodies, strict=True):  # The library does not say where.
+            with reading(f"{path}, line {number},", "svmlight", "Write a label, then index:value in rising order."):
+                load([body])
+        raise
+    return replace(array_domain(str(path), X, labels), open_ended=True)

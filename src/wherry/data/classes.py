@@ -1,0 +1,94 @@
+"""One set of classes from the spellings of several files."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from wherry.core.errors import InputError, listed
+from wherry.data.domain import Domain
+
+MISSING, UNKNOWN = -1, -2
+MAX_CLASSES = 10_000
+_WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9]\d*))(?:[.,]0+)?")
+_PLACEHOLDERS = frozenset({"?", "-", "-1", "na", "n/a", "nan", "none", "null", "unknown", "unlabelled", "unlabeled"})
+
+
+def class_key(label: Any) -> str:
+    """Equal for 1, 1.0 and +1, and without outer spaces; 001 is a name of its own. Empty for no label."""
+    if label is None or (not isinstance(label, str) and str(label) in ("nan", "<NA>", "NaT")):
+        return ""
+    text = unicodedata.normalize("NFC", str(label).strip())  # macOS stores folder names decomposed.
+    return str(int(number[1])) if (number := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def _distinct(y: np.ndarray) -> list[Any]:
+    return list(dict.fromkeys(y.tolist()))
+
+
+def find_classes(sources: Sequence[Domain], notes: list[str]) -> np.ndarray:
+    """Each class as the first source that has it spells it.
+
+    Names that differ only in letter case are one class, unless a single source uses both, as an alphabet does.
+    """
+    spellings: dict[str, Any] = {}
+    variants: dict[str, dict[str, None]] = defaultdict(dict)
+    distinguished: set[str] = set()
+    for source in sources:
+        own = (
+            {key: label for label in reversed(_distinct(source.y)) if (key := class_key(label))}
+            if source.y is not None
+            else {}
+        )
+        if not own:
+            raise InputError(f"The source {source.name} has no labels. {_where_labels_go(source)}")
+        _require_classes(source, own)
+        seen: set[str] = set()
+        for key, label in own.items():
+            spellings.setdefault(key, label)
+            variants[folded := key.casefold()][key] = None
+            (distinguished if folded in seen else seen).add(folded)
+    for folded, keys in variants.items():
+        if len(keys) > 1 and folded in distinguished:
+            notes.append(f"{listed(keys)} are separate classes, since one source has both. If not meant, respell them.")
+        elif len(keys) > 1:
+            notes.append(f"{listed(keys)} differ only in letter case, and are taken as one class.")
+            for key in list(keys)[1:]:
+                del spellings[key]
+    return _as_array(spellings.values())
+
+
+def _where_labels_go(source: Domain) -> str:
+    if source.is_images:
+        return "A folder needs one subfolder per class, and a list a label after each path."
+    return "An npz or mat file needs y, a.npy needs a_labels.npy beside it, and an array comes as a pair (X, y)."
+
+
+def _require_classes(source: Domain, keys: dict[str, Any]) -> None:
+    fractions = [key for key in keys if re.fullmatch(r"-?\d*[.,]\d+(e-?\d+)?", key)]
+    if len(keys) > MAX_CLASSES or len(fractions) > max(20, len(source) / 2):
+        raise InputError(
+            f"{source.name} has {len(keys):,} different labels in {len(source):,} rows, such as {listed(keys, 3)}. "
+            f"wherry predicts classes (up to {MAX_CLASSES:,}), not measurements or ids. Check --label-column."
+        )
+
+
+def _as_array(labels: Iterable[Any]) -> np.ndarray:
+    labels = [int(label) if isinstance(label, float) and label.is_integer() else label for label in labels]
+    if all(isinstance(label, int) for label in labels):
+        return np.array(sorted(labels))
+    return np.array(sorted(str(label).strip() for label in labels))
+
+
+def encode(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each label's position in `classes`; MISSING for none or a placeholder such as "?"; else UNKNOWN."""
+    exact = {class_key(name): code for code, name in enumerate(classes.tolist())}
+    folded = dict.fromkeys(["", *_PLACEHOLDERS], MISSING) | {key.casefold(): code for key, code in exact.items()}
+    labels, codes = y.tolist(), {}
+    for label in dict.fromkeys(labels):
+        key = class_key(label)
+        codes[label] = exact.get(key, folded.get(key.casefold(), UNKNOWN))
+    return np.array([codes[label] for label in labels], np.intp)

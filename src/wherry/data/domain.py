@@ -1,0 +1,32 @@
+"""The samples of one place, as they were read."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    name: str
+    X: Any  # A matrix of features, dense or sparse, or a vector of image paths.
+    y: np.ndarray | None = None  # Labels as they were spelled. A row without one holds None, NaN or blank text.
+    ids: np.ndarray | None = None
+    open_ended: bool = False  # svmlight does not state its width: further columns are zero.
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
+
+    @property
+    def is_images(self) -> bool:
+        return bool(self.X.dtype.kind == "U")
+
+    @property
+    def row_ids(self) -> np.ndarray:
+        return np.arange(len(self)) if self.ids is None else self.ids
+
+    def take(self, kept: np.ndarray) -> "Domain":
+        """The rows where `kept` is true. They keep their ids."""
+        if kept.all():
+            return self
+        return replace(self, X=self.X[kept], y=None if self.y is None else self.y[kept], ids=self.row_ids[kept])

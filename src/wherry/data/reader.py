@@ -1,0 +1,146 @@
+"""Any input as a domain, with its columns in the order of those read before it."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wherry.core.errors import InputError, listed
+from wherry.core.limits import require_memory
+from wherry.core.progress import step
+from wherry.core.table_settings import TableSettings
+from wherry.data import arrays, image_files, table_files, table_roles
+from wherry.data.domain import Domain
+from wherry.data.pixels import SUFFIXES
+from wherry.data.table_files import Table
+from wherry.data.table_roles import Layout
+from wherry.data.text import read_text
+
+_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab"})
+_SVMLIGHT_SUFFIXES = frozenset({".svmlight", ".libsvm", ".svm"})
+_TEXT_SUFFIXES = (
+    _TABLE_SUFFIXES | _SVMLIGHT_SUFFIXES | {"", ".txt", ".dat", ".data", ".list", ".lst", ".t", ".train", ".test"}
+)
+# Text is held as bytes, as text, as cells and as numbers.
+_MEMORY_PER_BYTE = 6
+
+
+@dataclass(eq=False)
+class Reader:
+    settings: TableSettings = field(default_factory=TableSettings)
+    layout: Layout | None = None
+    notes: list[str] = field(default_factory=list)  # What was decided for the user.
+    stray_files: list[Path] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)  # Every file and folder that was given.
+
+    def read(self, given: Any, name: str) -> Domain:
+        """`given` is a path, an array, a data frame, image paths, or a pair of one of these and its labels."""
+        content, labels = self._open(given, name)
+        return self._domain(content, labels)
+
+    def read_source(self, given: Any, name: str) -> dict[str, Domain]:
+        """As `read`, but a table needs labels and is split by its domain column, if one is set."""
+        content, labels = self._open(given, name)
+        if not isinstance(content, Table):
+            return {content.name: self._domain(content, labels)}
+        if labels is None:
+            table_roles.require_column(content, self.settings.label_column, "--label-column")
+        if self.settings.domain_column is None:
+            return {content.name: self._domain(content, labels)}
+        table_roles.require_column(content, self.settings.domain_column, "--domain-column")
+        return table_roles.split_domains(content, self._domain(content, labels), self.settings)
+
+    def _domain(self, content: Domain | Table, labels: Any) -> Domain:
+        if isinstance(content, Table):
+            if self.layout is None:
+                self.layout = table_roles.find_layout(content, self.settings)
+                if named := [name for name in self.layout.ids if name]:
+                    self.notes.append(f"Not used as features, since they only name or count rows: {listed(named)}.")
+            content = table_roles.to_domain(content, self.layout, self.settings)
+        if labels is None:
+            return content
+        return replace(content, y=arrays.per_row(content.name, "labels", labels, len(content)))
+
+    def _open(self, given: Any, name: str) -> tuple[Domain | Table, Any]:
+        given, labels = given if is_pair(given) else (given, None)
+        if isinstance(given, Domain):
+            return given, labels
+        if is_path(given):
+            with step(f"Reading {given}"):
+                return self._open_path(*_split_variables(os.path.expanduser(given))), labels
+        if hasattr(given, "columns"):
+            return table_files.from_frame(given, name), labels
+        if is_paths(given):
+            paths = np.array([os.fspath(path) for path in given])
+            return Domain(name, paths, ids=paths), labels
+        return arrays.array_domain(name, given), labels
+
+    def _open_path(self, path: Path, variables: list[str]) -> Domain | Table:
+        self.paths.append(path)
+        suffix = path.suffix.lower()
+        if path.is_dir():
+            domain, strays = image_files.read_folder(path)
+            self.stray_files += strays
+            return domain
+        if not path.exists():
+            raise InputError(f"There is no file or folder {path}. Check the path.")
+        if not (size := path.stat().st_size):
+            raise InputError(f"{path} is empty: it has 0 bytes. Save or copy it again.")
+        if suffix in SUFFIXES:
+            return image_files.single_image(path)
+        if suffix == ".npy":
+            return arrays.read_npy(path)
+        if suffix in (".npz", ".mat"):
+            return (arrays.read_npz if suffix == ".npz" else arrays.read_mat)(path, variables)
+        if suffix in table_files.PARQUET_SUFFIXES:
+            return table_files.read_parquet(path)
+        if suffix in table_files.WORKBOOK_SUFFIXES:
+            return table_files.read_workbook(path, self.settings)
+        if suffix not in _TEXT_SUFFIXES:
+            raise InputError(
+                f"{path} is not a kind of file that wherry reads. "
+                "Give csv, tsv, parquet, xlsx, npz, npy, mat, svmlight, an image folder or a txt list of images."
+            )
+        require_memory(_MEMORY_PER_BYTE * size, f"Reading {path}", "Save it as Parquet or npy.")
+        return self._parse_text(read_text(path, self.settings.encoding), path)
+
+    def _parse_text(self, text: str, path: Path) -> Domain | Table:
+        if (suffix := path.suffix.lower()) not in _TABLE_SUFFIXES:
+            head = text[:20_000]
+            if suffix in _SVMLIGHT_SUFFIXES or arrays.SVMLIGHT_LINE.search(head):
+                return arrays.parse_svmlight(text, path)
+            listed_images = [match["label"] or "" for match in image_files.LIST_LINE.finditer(head)]
+            # A table with file names in its first column has more cells after them.
+            if listed_images and not any(mark in listed_images[0] for mark in ",;\t"):
+                return image_files.parse_list(text, path)
+        return table_files.parse_csv(text, path, self.settings)
+
+
+def is_path(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def is_paths(given: Any) -> bool:
+    return isinstance(given, list | tuple | np.ndarray) and len(given) > 0 and is_path(given[0])
+
+
+def is_pair(given: Any) -> bool:
+    """Whether this is (samples, labels), and not two rows, two paths or two sources."""
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        return False
+    samples, labels = given
+    is_vector = isinstance(labels, list | tuple) and all(np.ndim(label) == 0 for label in labels[:2])
+    has_rows = isinstance(samples, list | tuple) and all(np.ndim(row) > 0 or is_path(row) for row in samples[:1])
+    shape = getattr(labels, "shape", None)
+    is_labels = labels is None or is_vector or (shape is not None and shape[1:] in ((), (1,)))
+    return is_labels and (is_path(samples) or has_rows or len(getattr(samples, "shape", ())) > 1 or is_paths(samples))
+
+
+def _split_variables(text: str) -> tuple[Path, list[str]]:
+    """`digits.mat:X_src,Y_src` names the variables to take."""
+    file, _, variables = text.rpartition(":")
+    if file.lower().endswith((".mat", ".npz")) and not os.path.exists(text):
+        return Path(file), [name.strip() for name in variables.split(",")]
+    return Path(text), []

@@ -1,0 +1,76 @@
+"""A table's feature columns as a matrix of finite numbers, or a message that names the cell."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wherry.core.errors import InputError
+from wherry.data.table_files import Table, is_text
+
+_OTHER_MARK = {".": ",", ",": "."}
+_NOT_A_FEATURE = "If the column is not a feature, name it with --id-column, --label-column or --ignore-column."
+
+
+def feature_matrix(table: Table, positions: list[int], decimal: str | None) -> np.ndarray:
+    columns = {position: table.columns[position] for position in positions}
+    try:
+        if decimal != ",":
+            columns = {position: _cast(column) for position, column in columns.items()}
+    except pa.ArrowException:
+        pass
+    if texts := {p: pc.utf8_trim_whitespace(column) for p, column in columns.items() if is_text(column)}:
+        columns |= _written_numbers(table, texts, decimal)
+    is_single = all(pa.types.is_float32(column.type) for column in columns.values())
+    X = np.empty((len(table.rows), len(columns)), np.float32 if is_single else np.float64, order="F")
+    for index, (position, column) in enumerate(columns.items()):
+        try:
+            X[:, index] = _cast(column).to_numpy()
+        except pa.ArrowException as error:
+            raise InputError(
+                f"{table.place(0, position)} holds a {column.type}, not a number. {_NOT_A_FEATURE}"
+            ) from error
+    if not np.isfinite(X).all():
+        row, index = np.argwhere(~np.isfinite(X))[0]
+        cell = table.columns[positions[index]][row].as_py()
+        fault = "is empty" if cell is None or not str(cell).strip() else f"holds {str(cell)!r}, not a finite number"
+        raise InputError(
+            f"{table.place(row, positions[index])} {fault} (such cells: {np.sum(~np.isfinite(X)):,}). "
+            "Fill in the value, remove the row, or leave the column out with --ignore-column."
+        )
+    return X
+
+
+def _cast(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column if pa.types.is_floating(column.type) else column.cast(pa.float64(), safe=False)
+
+
+def _written_numbers(
+    table: Table, texts: dict[int, pa.ChunkedArray], decimal: str | None
+) -> dict[int, pa.ChunkedArray]:
+    """Read text with the one decimal mark that fits the whole table."""
+    cells = pa.chunked_array([chunk for text in texts.values() for chunk in text.cast(pa.large_string()).chunks])
+    fits = {mark: pc.match_substring_regex(cells, _pattern(mark)).fill_null(True) for mark in decimal or ".,"}
+    mark = max(fits, key=lambda mark: pc.sum(fits[mark]).as_py())
+
+    def located(index: int) -> str:
+        column, row = divmod(index, len(table.rows))
+        return f"{table.place(row, list(texts)[column])} holds {cells[index].as_py()[:60]!r}"
+
+    if (misfit := pc.index(fits[mark], False).as_py()) >= 0:
+        raise InputError(f"{located(misfit)}, which is not a number with the decimal mark {mark!r}. {_NOT_A_FEATURE}")
+    both_fit = len(fits) > 1 and pc.all(fits[_OTHER_MARK[mark]]).as_py()
+    if both_fit and (comma := pc.index(pc.match_substring(cells, ","), True).as_py()) >= 0:
+        raise InputError(f"{located(comma)}: its comma may mark decimals or thousands. Say which with --decimal.")
+    plain = pc.replace_substring(pc.replace_substring(cells, _OTHER_MARK[mark], ""), ",", ".")
+    for written, meant in (("(?i)^true$", "1"), ("(?i)^false$", "0"), ("^$", "nan"), ("−", "-")):
+        plain = pc.replace_substring_regex(plain, written, meant)
+    numbers, length = plain.cast(pa.float64()), len(table.rows)
+    return {position: numbers.slice(index * length, length) for index, position in enumerate(texts)}
+
+
+def _pattern(mark: str) -> str:
+    point, group = re.escape(mark), re.escape(_OTHER_MARK[mark])
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+    return rf"(?i)^([-+−]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?|true|false|nan|-?inf|)$"

@@ -1,0 +1,134 @@
+"""Which column of a table is the label, the id, the domain or a feature."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wherry.core.errors import InputError, listed
+from wherry.core.table_settings import TableSettings
+from wherry.data.domain import Domain
+from wherry.data.table_files import Table, is_text, name_key
+from wherry.data.table_numbers import feature_matrix
+
+_INDEX_NAME = re.compile(r"(?i)|unnamed:? ?\d+(\.\d+)?|index|level_0|row([ _.]?(no|num|number|names?))?|no\.?|#")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|path)|file|image)|.*[a-z](Id|ID)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of the first table, which every later one has to match."""
+
+    features: list[str]
+    ids: list[str]  # Those that only name rows, the most telling first.
+
+
+def find_layout(table: Table, settings: TableSettings) -> Layout:
+    free = _free_columns(table, settings)
+    ids = _id_columns(table, free)
+    features = [table.header[position] for position in free if position not in ids]
+    if not features:
+        raise InputError(f"{table.name} has no feature columns, only {listed(table.header)}. Check --separator.")
+    return Layout(features, [table.header[position] for position in ids])
+
+
+def to_domain(table: Table, layout: Layout, settings: TableSettings) -> Domain:
+    free = _free_columns(table, settings)
+    features = [position for name in layout.features if (position := find_column(table, name)) is not None]
+    others = sorted(set(free) - set(features))
+    known = set(map(name_key, layout.ids))
+    ids = _id_columns(table, others, known)
+    missing = [name for name in layout.features if find_column(table, name) is None]
+    if (extra := [table.header[position] for position in others if position not in ids]) or missing:
+        faults = [f"{verb} {listed(names)}" for verb, names in (("lacks", missing), ("adds", extra)) if names]
+        raise InputError(
+            f"The columns of {table.name} do not match the sources' features: it {' and '.join(faults)}. "
+            "Give all tables the same header, or leave a column out with --ignore-column."
+        )
+    label, named_id = find_column(table, settings.label_column), find_column(table, settings.id_column)
+    id_position = named_id if named_id is not None else next(iter(ids), None)
+    return Domain(
+        table.name,
+        feature_matrix(table, features, settings.decimal),
+        None if label is None else _cells(table.columns[label]),
+        None if id_position is None else _cells(table.columns[id_position]),
+    )
+
+
+def split_domains(table: Table, whole: Domain, settings: TableSettings) -> dict[str, Domain]:
+    """The parts of `whole`, by their value in the domain column."""
+    position = require_column(table, settings.domain_column, "--domain-column")
+    values = pc.utf8_trim_whitespace(table.columns[position].cast(pa.string())).fill_null("").to_numpy()
+    if (values == "").any():
+        raise InputError(f"{table.place(int((values == '').argmax()), position)} is empty. Give every row a domain.")
+    spellings = {value.casefold(): value for value in reversed(dict.fromkeys(values))}
+    keys = np.array([value.casefold() for value in values])
+    return {name: replace(whole.take(keys == key), name=name) for key, name in sorted(spellings.items())}
+
+
+def find_column(table: Table, name: str | None) -> int | None:
+    """By the exact name, or else by the only one that differs in case or spacing."""
+    found = [] if name is None else table.positions.get(name_key(name), [])
+    if len(found) > 1:
+        found = [position for position in found if table.header[position] == name] or found
+    if len(found) > 1:
+        raise InputError(f"{table.name} has {len(found)} columns called {name!r}. Give each a name of its own.")
+    return found[0] if found else None
+
+
+def require_column(table: Table, name: str | None, option: str) -> int:
+    if (position := find_column(table, name)) is None:
+        raise InputError(
+            f"{table.name} has no column {name!r}. Its header: {listed(table.header)}. Name another with {option}."
+        )
+    return position
+
+
+def _free_columns(table: Table, settings: TableSettings) -> list[int]:
+    taken = {find_column(table, name) for name in (settings.label_column, settings.id_column, settings.domain_column)}
+    ignored = set(map(name_key, settings.ignore_column))
+    return [p for p, name in enumerate(table.header) if p not in taken and name_key(name) not in ignored]
+
+
+def _id_columns(table: Table, positions: list[int], known: Collection[str] = ()) -> list[int]:
+    """Columns that name or count the rows. Names come before indexes, since they tell the owner more."""
+    names, indexes = [], []
+    for position in positions:
+        name, column = table.header[position], table.columns[position]
+        is_index = _INDEX_NAME.fullmatch(name) and _is_distinct(column) and not _has_fractions(column)
+        if _ID_NAME.fullmatch(name) and not _has_fractions(column):
+            names.append(position)
+        elif is_index or not name or name_key(name) in known or _counts_rows(column):
+            indexes.append(position)
+    return sorted(names, key=lambda position: not _is_distinct(table.columns[position])) + indexes
+
+
+def _is_distinct(column: pa.ChunkedArray) -> bool:
+    """Nearly: tables that were joined repeat some of their row numbers."""
+    return bool(pc.count_distinct(column).as_py() > len(column) / 10)
+
+
+def _has_fractions(column: pa.ChunkedArray) -> bool:
+    """A measurement can be called ID or index too."""
+    if not (is_text(column) or pa.types.is_floating(column.type)):
+        return False
+    return bool(pc.any(pc.match_substring_regex(column.cast(pa.string()), r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$")).as_py())
+
+
+def _counts_rows(column: pa.ChunkedArray) -> bool:
+    try:
+        steps = np.diff(column.slice(0, 200).cast(pa.int64()).to_numpy())
+    except pa.ArrowException:
+        return False
+    return len(steps) >= 9 and bool(np.mean(steps == 1) >= 0.9)
+
+
+def _cells(column: pa.ChunkedArray) -> np.ndarray:
+    """Python values, with whole floats as integers: a workbook stores every number as a float."""
+    values = column.to_pylist()
+    if pa.types.is_floating(column.type):
+        values = [int(value) if value is not None and value.is_integer() else value for value in values]
+    return np.fromiter(values, object, len(values))

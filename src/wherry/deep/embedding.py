@@ -1,0 +1,160 @@
+"""Frozen features of image files: cached, streamed, and shared out among processes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+
+from wherry.core.errors import InputError
+from wherry.core.image_settings import ImageSettings
+from wherry.core.progress import step
+from wherry.data.pixels import UnreadableImageError, open_rgb
+from wherry.deep.backbones import load_backbone, weights_checksum
+from wherry.deep.feature_cache import FeatureCache
+from wherry.deep.hardware import Hardware
+from wherry.deep.prefetch import prefetch
+
+# Raise this whenever decoding or pooling changes the features, so that cached ones are not reused.
+_RECIPE_VERSION = 1
+
+
+class Embedded(NamedTuple):
+    features: np.ndarray  # One row per readable image, in order.
+    skipped: dict[int, str]  # Position of each unreadable image, and why.
+
+
+class _Prepared(NamedTuple):
+    """What reading one file gave: cached features, pixels to embed, or a fault."""
+
+    row: int
+    key: bytes = b""
+    vector: np.ndarray | None = None
+    pixels: np.ndarray | None = None
+    fault: str = ""
+
+
+class Embedder:
+    """A frozen backbone, ready to turn image files into features."""
+
+    def __init__(self, settings: ImageSettings, device: str = "auto", checksum: str | None = None) -> None:
+        """`checksum` is that of the weights that a saved model was made with."""
+        self.settings = settings
+        self.hardware = Hardware.choose(device, settings.precision)
+        with step(f"Loading {settings.backbone}"):
+            backbone, self.format = load_backbone(settings.backbone, settings.image_size)
+            self.checksum = weights_checksum(backbone)
+            if checksum not in (None, self.checksum):
+                raise InputError(
+                    f"The weights of {settings.backbone} are not those that the model was made with. "
+                    "Give the folder of the original weights with --backbone, or make the model again."
+                )
+            self._network, self._width, own_width = _frozen(backbone, settings, self.hardware)
+        if settings.pooling != "own" and self._width == own_width:
+            raise InputError(f"{settings.backbone} has no patch tokens to pool in another way. Use the pooling own.")
+        pooled = {"own": slice(own_width), "mean": slice(own_width, None), "both": slice(None)}
+        self._columns = pooled[settings.pooling]
+        architecture = getattr(backbone, "pretrained_cfg", {}).get("architecture")
+        self._recipe = f"{_RECIPE_VERSION} {architecture} {self.checksum} {self.format} {self.hardware.dtype}"
+
+    def embed(self, paths: Sequence[Path], description: str = "Embedding images") -> Embedded:
+        """Under torchrun every process embeds a share, and every process returns the whole."""
+        rank, processes = self.hardware.rank, self.hardware.processes
+        shares = self.hardware.gather(self._embed_share(paths[rank::processes], description))
+        features = shares[0].features
+        if processes > 1:
+            features = np.empty((len(paths), features.shape[1]), np.float32)
+            for first, share in enumerate(shares):
+                features[first::processes] = share.features
+        skipped = {
+            first + row * processes: fault for first, share in enumerate(shares) for row, fault in share.skipped.items()
+        }
+        return Embedded(np.delete(features, list(skipped), 0) if skipped else features, dict(sorted(skipped.items())))
+
+    def _embed_share(self, paths: Sequence[Path], description: str) -> Embedded:
+        """As `embed`, but an unreadable image keeps a row of zeros."""
+        features = np.zeros((len(paths), len(range(self._width)[self._columns])), np.float32)
+        skipped: dict[int, str] = {}
+        batch_size = self.hardware.batch_size
+        with closing(FeatureCache(self._recipe)) as cache, step(description, len(paths)) as advance:
+
+            def uncached() -> Iterator[_Prepared]:
+                for item in prefetch(
+                    lambda row: self._prepare(row, paths[row], cache),
+                    range(len(paths)),
+                    self.hardware.decoders,
+                    ahead=3 * batch_size,
+                ):
+                    if item.pixels is not None:
+                        yield item
+                        continue
+                    if item.vector is not None:
+                        features[item.row] = item.vector[self._columns]
+                    else:
+                        skipped[item.row] = item.fault
+                    advance(1)
+
+            waiting = uncached()
+            while batch := list(islice(waiting, batch_size)):
+                vectors = self._forward(np.stack([item.pixels for item in batch if item.pixels is not None]))
+                cache.put([item.key for item in batch], vectors)
+                features[[item.row for item in batch]] = vectors[:, self._columns]
+                advance(len(batch))
+        return Embedded(features, skipped)
+
+    def _prepare(self, row: int, path: Path, cache: FeatureCache) -> _Prepared:
+        try:
+            content = path.read_bytes()
+            key = cache.key(content)
+            if (vector := cache.get(key)) is not None:
+                return _Prepared(row, key, vector=vector)
+            return _Prepared(row, key, pixels=self.format.centre_crop(open_rgb(content, self.format.size)))
+        except (OSError, UnreadableImageError) as error:
+            return _Prepared(row, fault=getattr(error, "strerror", None) or str(error))
+
+    def _forward(self, pixels: np.ndarray) -> np.ndarray:
+        with torch.inference_mode(), self.hardware.autocast():
+            vectors = self._network(self.format.normalise(torch.from_numpy(pixels).to(self.hardware.device)))
+        if not vectors.isfinite().all():
+            raise InputError(f"{self.settings.backbone} gave features that are not finite. Use the precision fp32.")
+        return np.asarray(vectors.float().cpu())
+
+
+class _Poolings(nn.Module):
+    """A transformer's own pooling beside the mean of its patches, so that one pass serves every choice."""
+
+    def __init__(self, backbone: Any) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(self, images: Tensor) -> Tensor:
+        tokens = self.backbone.forward_features(images)
+        patches = tokens[:, self.backbone.num_prefix_tokens :].mean(1)
+        return torch.cat([self.backbone.forward_head(tokens, pre_logits=True), patches], 1)
+
+
+def _frozen(backbone: nn.Module, settings: ImageSettings, hardware: Hardware) -> tuple[nn.Module, int, int]:
+    """The backbone tuned for inference, the width of its output, and how much of that is its own pooling."""
+    backbone.eval().requires_grad_(False)
+    network, patch_width = backbone, 0
+    if hasattr(backbone, "num_prefix_tokens"):
+        network, patch_width = _Poolings(backbone), int(backbone.num_features)  # type: ignore[arg-type]
+    elif any(isinstance(layer, nn.BatchNorm2d) for layer in backbone.modules()):
+        with suppress(Exception):  # Folding BatchNorm only saves time, and not every network can be traced.
+            network = fuse(backbone)
+    try:
+        width = network(torch.zeros(1, 3, settings.image_size, settings.image_size)).shape[1]
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(
+            f"{settings.backbone} does not take images of {settings.image_size} px ({error}). Set another image size."
+        ) from error
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear | nn.Conv2d):  # Once here, or autocast converts the weights for every batch.
+            layer.to(hardware.dtype)
+    network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network, width, width - patch_width

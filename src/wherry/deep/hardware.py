@@ -1,0 +1,80 @@
+"""Which device and precision to use, and this process's place among those that torchrun started."""
+
+import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+
+from wherry.core.errors import InputError
+from wherry.core.image_settings import check_device
+from wherry.core.processes import process_count
+
+T = TypeVar("T")
+
+PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype
+    rank: int = 0
+    processes: int = 1
+
+    @classmethod
+    def choose(cls, device: str = "auto", precision: str = "auto", *, spread: bool = True) -> "Hardware":
+        """Settle `auto`. With `spread`, join the other processes if torchrun started this one."""
+        chosen, rank, processes = _device(device), 0, 1
+        if process_count() > 1:
+            from accelerate import PartialState
+
+            state = PartialState(cpu=chosen.type == "cpu")
+            chosen = state.device if chosen.type != "cpu" else chosen
+            if spread:
+                rank, processes = state.process_index, state.num_processes
+        if precision != "auto" and precision not in PRECISIONS:
+            raise InputError(f"precision is {precision!r}; it must be auto, {', '.join(PRECISIONS)}.")
+        return cls(chosen, _fastest_dtype(chosen) if precision == "auto" else PRECISIONS[precision], rank, processes)
+
+    @property
+    def batch_size(self) -> int:
+        """Images per forward pass without gradients. A CPU is fastest while the activations fit in its cache."""
+        return 6 if self.device.type == "cpu" else 128
+
+    @property
+    def decoders(self) -> int:
+        """Threads that decode images. On a CPU they compete with the network, which costs far more."""
+        cores = os.cpu_count() or 1
+        return max(1, torch.get_num_threads() // 4) if self.device.type == "cpu" else min(16, cores)
+
+    def autocast(self) -> AbstractContextManager[None]:
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    def gather(self, item: T) -> list[T]:
+        """Every process's `item`, in rank order."""
+        if self.processes == 1:
+            return [item]
+        from accelerate.utils import gather_object
+
+        return list(gather_object([item]))
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    check_device(name)
+    kind, _, index = name.partition(":")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device is {name!r}, but torch sees {torch.cuda.device_count()} GPUs. Use the device cpu.")
+    return torch.device(name)
+
+
+def _fastest_dtype(device: torch.device) -> torch.dtype:
+    """Reduced precision only where the hardware has instructions for it: emulation is far slower than fp32."""
+    if device.type == "cuda":
+        major = torch.cuda.get_device_capability(device)[0]
+        return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
+    capabilities = torch.cpu.get_capabilities()
+    return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else torch.float32

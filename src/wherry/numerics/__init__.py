@@ -1,0 +1,1 @@
+"""Pure functions on arrays: kernels, neighbours, subspaces, discrepancies and solvers."""

@@ -1,0 +1,22 @@
+"""From scores to probabilities."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+_SAMPLE_ROWS = 2000
+
+
+def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
+    """The factor s for which softmax(s · scores) best predicts `y`, from the first rows.
+
+    As in Platt's scaling, each label is doubted by 1 / (n + 2), so that perfect scores give a finite factor.
+    """
+    scores, y = scores[:_SAMPLE_ROWS].astype(np.float64), y[:_SAMPLE_ROWS]
+    spread, doubt = scores.std(1).mean() or 1, 1 / (len(y) + 2)
+
+    def loss(log_factor: float) -> float:
+        logs = log_softmax(np.exp(log_factor) / spread * scores, axis=1)
+        return float(-(1 - doubt) * logs[np.arange(len(y)), y].mean() - doubt * logs.mean())
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-4, 5), options={"xatol": 0.02}).x) / spread)

@@ -1,0 +1,34 @@
+"""How far apart sets of rows lie."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+
+def in_sample_a_distance(first: np.ndarray, second: np.ndarray) -> float:
+    """2(1 − 2ε), floored at 0, with ε the training error of a lightly penalised linear classifier of the two sets.
+
+    It mostly reflects the sets' sizes. That serves to weigh MEDA's terms, and is no distance to show to anyone.
+    """
+    X = np.vstack([first, second], dtype=np.float64)
+    X -= X.mean(0)
+    side = np.where(np.arange(len(X)) < len(first), 1.0, -1.0)
+    centred_side = side - side.mean()
+    is_tall = X.shape[0] >= X.shape[1]
+    gram = X.T @ X if is_tall else X @ X.T
+    gram.flat[:: len(gram) + 1] += 1e-3 * np.trace(gram) / X.size or 1
+    factor = linalg.cho_factor(gram, overwrite_a=True, check_finite=False)
+    solution = linalg.cho_solve(factor, X.T @ centred_side if is_tall else centred_side, check_finite=False)
+    predicted = X @ (solution if is_tall else X.T @ solution) + side.mean()
+    return max(0.0, 2 * (1 - 2 * float(np.mean((predicted > 0) != (side > 0)))))
+
+
+def mean_differences(source_groups: np.ndarray, target_groups: np.ndarray, n_groups: int) -> sparse.csr_array:
+    """One row e per group: 1/count on its source rows and −1/count on its target rows, so eᵀKe is its squared MMD.
+
+    A group that one side lacks has no discrepancy, and its row is zero.
+    """
+    source_counts, target_counts = (np.bincount(g, minlength=n_groups) for g in (source_groups, target_groups))
+    groups = np.r_[source_groups, target_groups]
+    values = np.r_[1 / source_counts[source_groups], -1 / target_counts[target_groups]]
+    values *= (source_counts * target_counts > 0)[groups]
+    return sparse.csr_array((values, (groups, np.arange(len(groups)))), shape=(n_groups, len(groups)))

@@ -1,0 +1,23 @@
+"""Dense kernel blocks, for NumPy arrays and torch tensors alike."""
+
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+
+Array = Any
+
+
+def unit_rows(X: np.ndarray) -> np.ndarray:
+    """Rows scaled to length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
+    return np.asarray(X / np.where(lengths > 0, lengths, 1))
+
+
+def rbf_kernel(A: Array, B: Array) -> Array:
+    """exp(−‖a − b‖² / 2) for each row a of A and b of B."""
+    xp = array_namespace(A, B)
+    a, b = (xp.sum(X * X, axis=1, keepdims=True) / -2 for X in (A, B))
+    # Two more columns put the squared lengths into the product, which saves two passes over the large result.
+    exponent = xp.concat([A, a, xp.ones_like(a)], axis=1) @ xp.concat([B, xp.ones_like(b), b], axis=1).T
+    return np.exp(exponent, out=exponent) if isinstance(exponent, np.ndarray) else xp.exp(exponent)

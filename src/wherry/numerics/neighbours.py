@@ -1,0 +1,64 @@
+"""Exact nearest neighbours in blocks, and the graph that they form."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import gen_batches
+
+from wherry.core.progress import step
+from wherry.numerics.kernels import unit_rows
+
+_BLOCK_CELLS = 2**21
+
+
+def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each query, the `count` rows of largest inner product, in no order: their positions and the products."""
+    # Selecting from every product costs more than the products. The best rows lie in the groups with the best
+    # maxima, and those take one vectorised pass.
+    depth = max(1, math.isqrt(len(rows) // count))
+    groups = -(-len(rows) // depth)
+    padded = np.zeros((depth * groups, rows.shape[1]), rows.dtype)
+    padded[: len(rows)] = rows
+    positions, products = np.empty((len(queries), count), np.intp), np.empty((len(queries), count), rows.dtype)
+    with step("Finding neighbours", len(queries)) as advance:
+        for block in gen_batches(len(queries), max(128, _BLOCK_CELLS // len(padded))):
+            similarity = queries[block] @ padded.T
+            similarity[:, len(rows) :] = -np.inf
+            best_groups = _largest(similarity.reshape(-1, depth, groups).max(1), count)
+            candidates = (best_groups[:, :, None] + groups * np.arange(depth)).reshape(len(similarity), -1)
+            values = np.take_along_axis(similarity, candidates, 1)
+            best = _largest(values, count)
+            positions[block], products[block] = (np.take_along_axis(part, best, 1) for part in (candidates, values))
+            advance(len(similarity))
+    return positions, products
+
+
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    return np.argpartition(values, -count, 1)[:, -count:]
+
+
+def nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray:
+    """For each query, the positions of the `count` nearest rows by Euclidean distance, in no order."""
+    half_squares = np.einsum("ij,ij->i", rows, rows)[:, None] / 2
+    return most_similar(np.hstack([queries, np.ones_like(queries[:, :1])]), np.hstack([rows, -half_squares]), count)[0]
+
+
+def cosine_graph(X: np.ndarray, n_neighbors: int) -> sparse.csr_array:
+    """Weights that join two rows, by their cosine, if either is among the other's nearest. The diagonal is 0."""
+    unit, count = unit_rows(X), min(n_neighbors + 1, len(X))
+    positions, cosines = most_similar(unit, unit, count)
+    cosines[positions == np.arange(len(X))[:, None]] = 0
+    starts = np.arange(0, positions.size + 1, count)
+    # A negative weight would make the Laplacian reward disagreement.
+    weights = sparse.csr_array((cosines.clip(0).ravel(), positions.ravel(), starts), shape=(len(X), len(X)))
+    return weights.maximum(weights.T)
+
+
+def laplacian(weights: sparse.csr_array, *, normalised: bool) -> sparse.csr_array:
+    """D − W, or I − D^-½ W D^-½ where each row is also its own neighbour."""
+    difference = sparse.diags_array(degrees := weights.sum(1)) - weights
+    if not normalised:
+        return difference.tocsr()
+    scale = sparse.diags_array((degrees + 1) ** -0.5)
+    return (scale @ difference @ scale).tocsr()

@@ -1,0 +1,72 @@
+"""Principal directions, and the geodesic flow between two sets of them."""
+
+import numpy as np
+from scipy import linalg
+
+# Up to this size the Gram matrix is decomposed directly; past it, iterating on thin blocks is faster.
+_DIRECT_SIZE = 1000
+# A variance this far below the largest is rounding noise in float32.
+_RANK_TOLERANCE = 1e-5
+
+
+def principal_directions(X: np.ndarray, count: int) -> np.ndarray:
+    """Orthonormal columns along which the centred rows vary most; fewer than `count` if the rank is lower."""
+    centred = X - X.mean(0, dtype=np.float64).astype(X.dtype)
+    largest = max(centred.max(), -centred.min())
+    if not 1e-4 < largest < 1e4:  # Fourth powers must stay within float32's range.
+        centred /= largest or 1
+    centred = centred.astype(np.float32, copy=False)
+    count = min(count, *centred.shape)
+    found = _block_lanczos(centred, count) if min(centred.shape) > _DIRECT_SIZE else None
+    variances, directions = found or _from_gram(centred, count)
+    kept = directions[:, variances > _RANK_TOLERANCE * variances.max()][:, ::-1]
+    return np.linalg.qr(kept.astype(np.float64))[0]
+
+
+def _from_gram(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    is_tall = X.shape[0] >= X.shape[1]
+    gram = X.T @ X if is_tall else X @ X.T
+    top = (len(gram) - count, len(gram) - 1)
+    values, vectors = linalg.eigh(gram.T, subset_by_index=top, overwrite_a=True, check_finite=False)
+    return values, vectors if is_tall else X.T @ vectors
+
+
+def _block_lanczos(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The top eigenpairs of XᵀX, or None once the direct way is cheaper.
+
+    It runs until the residuals are small. Real spectra are flat, and a fixed number of passes, as in
+    randomised PCA, moves accuracies by whole points.
+    """
+    width = count + 12
+    block = np.linalg.qr(X[:width].T)[0]
+    basis = image = np.empty((X.shape[1], 0), X.dtype)
+    while basis.shape[1] + width <= min(X.shape) // 2:
+        product = ((X @ block).T @ X).T
+        basis, image = np.hstack([basis, block]), np.hstack([image, product])
+        values, mix = np.linalg.eigh(basis.T @ image)
+        values, mix = values[-count:], mix[:, -count:]
+        vectors = basis @ mix
+        residuals = np.linalg.norm(image @ mix - vectors * values, axis=0)
+        if basis.shape[1] > width and residuals.max() <= 1e-4 * values[0] + 3e-6 * values[-1]:
+            return values, vectors
+        block = product
+        for _ in range(2):  # Once is not enough where the product lies almost within the basis.
+            block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
+    return None
+
+
+def geodesic_flow_root(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """R, of 2d columns, with RRᵀ = G = ∫ Φ(t)Φ(t)ᵀ dt along the geodesic between two d-dimensional subspaces.
+
+    The rows x R have the inner products of √G x. In the plane of each principal angle θ, G's eigenvectors are
+    the bisector and its normal, with the eigenvalues (1 ± sin θ / θ) / 2.
+    """
+    left, cosines, right = np.linalg.svd(source.T @ target)
+    start = source @ left
+    away = target @ right.T - start * cosines
+    sines = np.linalg.norm(away, axis=0)
+    away /= np.where(sines > 1e-10, sines, np.inf)  # A zero angle has no second direction.
+    angles = np.arctan2(sines, cosines)
+    cos, sin, sinc = np.cos(angles / 2), np.sin(angles / 2), np.sinc(angles / np.pi)
+    bisectors, normals = start * cos + away * sin, away * cos - start * sin
+    return np.hstack([bisectors * np.sqrt((1 + sinc) / 2), normals * np.sqrt((1 - sinc) / 2)])

@@ -1,0 +1,19 @@
+"""Small problems run faster on one thread: NumPy and SciPy each keep a BLAS pool, and the idle one spins."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+
+import scipy.linalg  # noqa: F401 (the controller only finds libraries that are loaded)
+from threadpoolctl import ThreadpoolController
+
+_controller = cache(ThreadpoolController)
+
+
+def only_numpy_threads() -> AbstractContextManager[object]:
+    """For loops that alternate NumPy's large products with SciPy's tiny ones, as L-BFGS does."""
+    paths = [pool["filepath"] for pool in _controller().info() if "scipy.libs" in pool["filepath"]]
+    return _controller().select(filepath=paths).limit(limits=1) if paths else nullcontext()
+
+
+def one_thread_if(is_small: bool) -> AbstractContextManager[object]:
+    return _controller().limit(limits=1, user_api="blas") if is_small else nullcontext()

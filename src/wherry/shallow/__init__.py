@@ -1,0 +1,1 @@
+"""Methods on feature vectors that need no torch."""

@@ -1,0 +1,60 @@
+"""What methods on feature vectors share: a method only turns a task into a chain of stages."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import gen_batches
+
+from wherry.core.estimator import ROUTED, Adapter
+from wherry.core.model_file import State
+from wherry.core.task import Task
+from wherry.numerics.threads import one_thread_if
+from wherry.shallow.stages import Stage, from_states, run, to_states
+
+_SMALL_TASK_ROWS = 3000
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ShallowAdapter(Adapter):
+    @abstractmethod
+    def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
+        """The stages from inputs to the method's features, and those from its features to probabilities."""
+
+    def _fit(self, task: Task, seed: int) -> None:
+        with one_thread_if(len(task.X) < _SMALL_TASK_ROWS):
+            self.preprocessing_, self.classifier_ = self._learn(task)
+
+    def _probabilities(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        return run_in_blocks([*self.preprocessing_, *self.classifier_], X, domain)
+
+    def _fitted_state(self) -> State:
+        return {"preprocessing": to_states(self.preprocessing_), "classifier": to_states(self.classifier_)}
+
+    def _restore(self, state: State) -> None:
+        self.preprocessing_, self.classifier_ = from_states(state["preprocessing"]), from_states(state["classifier"])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FeatureAdapter(TransformerMixin, ShallowAdapter, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """A method whose features are worth having for themselves."""
+
+    __metadata_request__transform = ROUTED
+
+    def transform(self, X: Any, sample_domain: Any = None) -> np.ndarray:
+        """The method's features. Rows are the target's, unless `sample_domain` says otherwise."""
+        X, domain = self._new_rows(X, sample_domain)
+        return run_in_blocks(self.preprocessing_, X, domain)
+
+    def fit_transform(self, X: Any, y: Any, sample_domain: Any = None, *, X_target: Any = None) -> np.ndarray:
+        self.fit(X, y, sample_domain, X_target=X_target)
+        return self.transform(X, 0 if sample_domain is None else sample_domain)
+
+
+def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+    """In float64, so that a row's label does not depend on the rows that it is predicted with."""
+    with one_thread_if(len(X) < _SMALL_TASK_ROWS):
+        return np.vstack([run(stages, X[rows].astype(np.float64), domain[rows]) for rows in gen_batches(len(X), 512)])

@@ -1,0 +1,1 @@
+"""The one place that joins reading, features, methods and output."""

@@ -1,0 +1,51 @@
+"""`embed`: frozen features of images, for use here or elsewhere."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wherry import __version__
+from wherry.core.errors import InputError, InputWarning
+from wherry.core.files import PathLike, replacing
+from wherry.core.image_settings import ImageSettings
+from wherry.core.processes import is_first_process
+from wherry.data.reader import Reader
+from wherry.workflow.inputs import Inputs
+from wherry.workflow.outputs import require_replaceable
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """The readable images' features, labels if they have any, and ids; and the images that were skipped."""
+
+    X: np.ndarray
+    y: np.ndarray | None
+    ids: np.ndarray
+    skipped: list[dict[str, str]]
+
+
+def embed(
+    images: Any, *, out: PathLike | None = None, settings: ImageSettings | None = None, device: str = "auto"
+) -> Embedding:
+    """Features of a folder, a list file or a list of image files; also written to the npz file `out`, if given."""
+    if out and Path(out).suffix.lower() != ".npz":
+        raise InputError(f"{out} must end in .npz, so that it can be read again as such.")
+    reader = Reader()
+    domain = reader.read(images, "the images")
+    if not domain.is_images:
+        raise InputError(f"{domain.name} holds features already. Give an image folder, or a list of images.")
+    require_replaceable([Path(out)] if out else [], reader.paths)
+    rows = Inputs(images=settings or ImageSettings(), device=device).rows(domain)
+    kept = domain.take(rows.readable)
+    labels = [] if kept.y is None else ["" if label is None else str(label) for label in kept.y]
+    found = Embedding(rows.X, np.array(labels) if any(labels) else None, kept.row_ids, rows.skipped)
+    for item in rows.skipped:
+        warnings.warn(f"Skipped {item['path']}: {item['reason']}.", InputWarning, stacklevel=2)
+    if out and is_first_process():
+        arrays: dict[str, Any] = {"wherry_version": __version__, "X": found.X, "y": found.y, "ids": found.ids}
+        with replacing(Path(out)) as (draft,), draft.open("wb") as file:
+            np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+    return found

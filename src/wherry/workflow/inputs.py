@@ -1,0 +1,108 @@
+"""What a model expects of its input, and the way from such an input to the rows that its method takes."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wherry.core.errors import InputError
+from wherry.core.image_settings import ImageSettings
+from wherry.core.model_file import State
+from wherry.core.table_settings import TableSettings
+from wherry.data.domain import Domain
+from wherry.data.table_roles import Layout
+
+if TYPE_CHECKING:
+    from wherry.deep.embedding import Embedder
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A domain's readable samples, as a method takes them."""
+
+    domain: Domain
+    X: Any
+    faults: dict[int, str] = field(default_factory=dict)  # Why each unreadable sample is so, by its position.
+
+    @property
+    def readable(self) -> np.ndarray:
+        return ~np.isin(np.arange(len(self.domain)), list(self.faults))
+
+    @property
+    def skipped(self) -> list[dict[str, str]]:
+        return [{"path": str(self.domain.X[row]), "reason": reason} for row, reason in self.faults.items()]
+
+
+@dataclass(eq=False)
+class Inputs:
+    width: int | None = None  # Of a row of features, once known.
+    tables: TableSettings = field(default_factory=TableSettings)
+    layout: Layout | None = None
+    images: ImageSettings | None = None  # None if the model never saw image files.
+    checksum: str | None = None  # Of the backbone's weights.
+    device: str = "auto"
+    _embedder: "Embedder | None" = field(default=None, repr=False)
+
+    def settle_width(self, domains: Sequence[Domain]) -> None:
+        """The first width that a file states; svmlight files state none, so among them the largest."""
+        matrices = [domain for domain in domains if not domain.is_images]
+        stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
+        self.width = stated[0] if stated else max((_width(domain.X) for domain in matrices), default=None)
+
+    def rows(self, domain: Domain) -> Rows:
+        rows = self._embedded(domain) if domain.is_images else Rows(domain, domain.X)
+        X, self.width = rows.X, self.width or _width(rows.X)
+        if domain.open_ended:
+            X = X.copy()
+            X.resize((len(domain), self.width))
+        if _width(X) != self.width:
+            raise InputError(
+                f"{domain.name} has {_width(X):,} features, and the sources have {self.width:,}. "
+                "Give every domain the same features, with one row per sample."
+            )
+        return replace(rows, X=X.reshape(len(X), -1) if X.ndim > 2 else X)
+
+    def _embedded(self, domain: Domain) -> Rows:
+        if self.images is None:
+            raise InputError(
+                f"{domain.name} holds images, but the model was made from features. Give it such features."
+            )
+        from wherry.deep.embedding import Embedder
+
+        self._embedder = self._embedder or Embedder(self.images, self.device, self.checksum)
+        self.checksum = self._embedder.checksum
+        features, faults = self._embedder.embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
+        if not len(features):
+            raise InputError(f"No image of {domain.name} can be read. The first, {domain.X[0]}: {faults[0]}.")
+        return Rows(domain, features, faults)
+
+    def to_state(self) -> State:
+        # How one file was saved says nothing of tomorrow's, so only the roles of columns are kept.
+        roles = {name: getattr(self.tables, name) for name in _ROLES}
+        backbone = self.images and {name: getattr(self.images, name) for name in ("backbone", "pooling", "image_size")}
+        layout = self.layout and asdict(self.layout)
+        return {"width": self.width, "roles": roles, "layout": layout, "images": backbone, "checksum": self.checksum}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Inputs":
+        layout, images = (
+            state["layout"] and Layout(**state["layout"]),
+            state["images"] and ImageSettings(**state["images"]),
+        )
+        return cls(state["width"], TableSettings(**state["roles"]), layout, images, state["checksum"])
+
+    def table_settings(self, given: TableSettings | None) -> TableSettings:
+        """The roles that the model was made with, unless `given` sets them anew."""
+        given, unset = given or TableSettings(), TableSettings()
+        kept = {name: getattr(self.tables, name) for name in _ROLES if getattr(given, name) == getattr(unset, name)}
+        kept["ignore_column"] = (*self.tables.ignore_column, *given.ignore_column)
+        return replace(given, **kept)
+
+
+_ROLES = ("label_column", "id_column", "domain_column", "ignore_column")
+
+
+def _width(X: Any) -> int:
+    return int(np.prod(X.shape[1:]))

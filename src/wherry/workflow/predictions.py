@@ -1,0 +1,53 @@
+"""A label and a confidence for each sample."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wherry.core.files import PathLike, replacing
+from wherry.workflow.inputs import Rows
+from wherry.workflow.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictions:
+    """One entry per sample, in input order. An unreadable image has the label None and NaN probabilities."""
+
+    ids: np.ndarray
+    classes: np.ndarray
+    probabilities: np.ndarray  # One column per class.
+
+    @staticmethod
+    def of(rows: Rows, classes: np.ndarray, probabilities: np.ndarray) -> "Predictions":
+        """From the probabilities of the readable rows alone."""
+        if rows.faults:
+            padded = np.full((len(rows.domain), len(classes)), np.nan)
+            padded[rows.readable] = probabilities
+            probabilities = padded
+        return Predictions(rows.domain.row_ids, classes, probabilities)
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return np.asarray(self.probabilities.max(1))
+
+    @property
+    def labels(self) -> np.ndarray:
+        labels, skipped = self.classes[self.probabilities.argmax(1)], np.isnan(self.probabilities[:, 0])
+        return np.where(skipped, np.array(None), labels) if skipped.any() else labels
+
+    def to_csv(self, path: PathLike) -> None:
+        """Write `id,label,confidence`."""
+        require_replaceable([Path(path)], is_csv=True)
+        with replacing(Path(path)) as (draft,):
+            self._write_csv(draft)
+
+    def _write_csv(self, path: Path) -> None:
+        confidence = ("" if value != value else f"{value:.4f}" for value in self.confidence.tolist())
+        write_csv(path, PREDICTIONS_HEADER, zip(self.ids.tolist(), self.labels.tolist(), confidence, strict=True))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} samples, {len(self.classes):,} classes>"
