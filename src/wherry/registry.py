@@ -13,6 +13,10 @@ DEFAULT_METHOD = "meda"
 METHODS = {
     "meda": "wherry.shallow.meda:MEDA",
     "source-only": "wherry.shallow.source_only:SourceOnly",
+    "m3sda": "wherry.deep.methods.m3sda:M3SDA",
+    "m3sda-beta": "wherry.deep.methods.m3sda:M3SDABeta",
+    "source-only-network": "wherry.deep.methods.source_network:SourceOnlyNetwork",
+    "adabn": "wherry.deep.methods.source_network:AdaBN",
 }
 
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from wherry import __version__
 from wherry.core.errors import InputError, WherryError
 from wherry.core.image_settings import ImageSettings
 from wherry.core.table_settings import TableSettings
+from wherry.core.version import __version__
 from wherry.registry import DEFAULT_METHOD, METHODS
 
 app = App(

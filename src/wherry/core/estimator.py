@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,7 +20,7 @@ from wherry.core.model_file import State, model_bytes
 from wherry.core.settings import Seed, check_settings, plain, setting_types
 from wherry.core.task import TARGET, Task, arrange, domain_ids, source_labels
 
-ROUTED = {"sample_domain": True}
+_ROUTED = {"sample_domain": True}
 
 
 class NoTargetWarning(UserWarning):
@@ -35,10 +35,10 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     adapts: ClassVar[bool] = True
     label_defaults: ClassVar[dict[str, Any]] = {}  # Settings that `label()` starts from.
 
-    __metadata_request__fit = ROUTED
-    __metadata_request__predict = ROUTED
-    __metadata_request__predict_proba = ROUTED
-    __metadata_request__score = ROUTED
+    __metadata_request__fit = _ROUTED
+    __metadata_request__predict = _ROUTED
+    __metadata_request__predict_proba = _ROUTED
+    __metadata_request__score = _ROUTED
 
     random_state: Seed | None = 0
 
@@ -53,6 +53,11 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _restore(self, state: State) -> None: ...
+
+    @property
+    def takes_images(self) -> bool:
+        """Whether `label()` should pass images themselves, and not their frozen features."""
+        return False
 
     def diagnostics(self) -> dict[str, Any]:
         """What the fit found out, as JSON values for the summary."""
@@ -141,9 +146,10 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         }
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
+    def from_state(cls, state: State, changes: dict[str, Any]) -> Self:
         """Prediction needs only the fitted state, so a file still opens after a setting has gone or changed."""
-        model = cls(**{name: value for name, value in state["settings"].items() if name in setting_types(cls)})
+        settings = state["settings"] | changes
+        model = cls(**{name: value for name, value in settings.items() if name in setting_types(cls)})
         model.classes_, model.source_ids_ = np.array(state["classes"]), np.array(state["source_ids"])
         model._packed_target = None
         if state["n_features"] is not None:
@@ -180,6 +186,24 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FeatureLearner(TransformerMixin, Adapter, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """A method whose features are worth having for themselves."""
+
+    __metadata_request__transform = _ROUTED
+
+    @abstractmethod
+    def _features(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray: ...
+
+    def transform(self, X: Any, sample_domain: Any = None) -> np.ndarray:
+        """The method's features. Rows are the target's, unless `sample_domain` says otherwise."""
+        return self._features(*self._new_rows(X, sample_domain))
+
+    def fit_transform(self, X: Any, y: Any, sample_domain: Any = None, *, X_target: Any = None) -> np.ndarray:
+        self.fit(X, y, sample_domain, X_target=X_target)
+        return self.transform(X, 0 if sample_domain is None else sample_domain)
 
 
 def _fingerprint(X: np.ndarray) -> tuple[int, bytes]:

@@ -13,9 +13,12 @@ from wherry.core.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("WHERRY_CACHE") or user_cache_path("wherry"))
+
+
 def cache_folder(name: str) -> Path:
-    """A subfolder of `WHERRY_CACHE`, or of the user's cache folder."""
-    folder = Path(os.environ.get("WHERRY_CACHE") or user_cache_path("wherry")) / name
+    folder = cache_root() / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

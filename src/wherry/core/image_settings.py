@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wherry.core.errors import InputError
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+TUNED_BACKBONE = "resnet18.tv_in1k"
 POOLINGS = ("own", "mean", "both")
 
 
@@ -22,6 +23,7 @@ class ImageSettings:
     ----------
     backbone
         A timm model's name, or a folder with its config.json and model.safetensors.
+        Without it, DINOv2-S gives frozen features, and ResNet-18 is fine-tuned.
     pooling
         own: as the network was trained; mean: the mean of a transformer's patches; both: the two side by side.
     image_size
@@ -30,10 +32,14 @@ class ImageSettings:
         auto, fp32, bf16 or fp16. auto is reduced only where the hardware gains from it.
     """
 
-    backbone: str = DEFAULT_BACKBONE
+    backbone: str | None = None
     pooling: str = "own"
     image_size: int = 224
     precision: str = "auto"
+
+    @property
+    def frozen_backbone(self) -> str:
+        return str(self.backbone or DEFAULT_BACKBONE)
 
     def __post_init__(self) -> None:
         if self.pooling not in POOLINGS:

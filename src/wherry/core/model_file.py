@@ -9,8 +9,8 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from wherry import __version__
 from wherry.core.errors import InputError, reading
+from wherry.core.version import __version__
 
 State = dict[str, Any]
 

@@ -42,6 +42,8 @@ class Task:
 
 def arrange(source: np.ndarray, y: np.ndarray, domain: np.ndarray, target: np.ndarray, seed: int) -> Task:
     """Order the rows by a hash of their content, so that no result can depend on the order in which they came."""
+    if source.shape[1:] != target.shape[1:]:
+        raise InputError(f"The sources' samples have the shape {source.shape[1:]}, the target's {target.shape[1:]}.")
     dtype = np.result_type(source, target)
     source, target = source.astype(dtype, copy=False), target.astype(dtype, copy=False)
     order = np.lexsort((domain, y, _row_hashes(source, seed)))

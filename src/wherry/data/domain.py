@@ -22,6 +22,11 @@ class Domain:
         return bool(self.X.dtype.kind == "U")
 
     @property
+    def is_pixels(self) -> bool:
+        """Whether X is an array of images."""
+        return bool(self.X.ndim > 2 and self.X.dtype == np.uint8)
+
+    @property
     def row_ids(self) -> np.ndarray:
         return np.arange(len(self)) if self.ids is None else self.ids
 

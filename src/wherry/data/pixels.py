@@ -28,6 +28,15 @@ def open_rgb(file: Path | bytes, side: int) -> Image.Image:
         raise UnreadableImageError(str(error) or type(error).__name__) from error
 
 
+def fault_of(path: str) -> str | None:
+    """Why the image cannot be decoded, or None if it can."""
+    try:
+        open_rgb(Path(path), 1)
+    except UnreadableImageError as error:
+        return str(error)
+    return None
+
+
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
         # Pillow's own conversion clips at 255, which turns a 16-bit picture white.

@@ -1,7 +1,10 @@
 """Pretrained timm networks, by name or from a folder, with the way that each expects its pixels."""
 
 import hashlib
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,19 +58,29 @@ def load_backbone(name: str, size: int) -> tuple[nn.Module, ImageFormat]:
         )
     source = f"local-dir:{folder}" if folder.is_dir() else name
     with reading(name, "a backbone", "A named backbone is downloaded on first use; offline, give its folder."):
-        network = build_network(source, size, pretrained=True)
+        network = _sized(partial(timm.create_model, source, pretrained=True), size)
     config = resolve_model_data_config(network)
     shape = ImageFormat(size, tuple(config["mean"]), tuple(config["std"]), config["crop_pct"], config["interpolation"])
     return network, shape
 
 
-def build_network(source: str, size: int, *, pretrained: bool) -> nn.Module:
-    options: dict[str, Any] = {"pretrained": pretrained, "num_classes": 0}
+def describe(name: str, network: Any) -> dict[str, Any]:
+    """What `rebuild` needs to make a backbone that `load_backbone` gave, without its files."""
+    config = json.loads(Path(name, "config.json").read_bytes()) if Path(name).is_dir() else {}
+    return {"architecture": network.pretrained_cfg["architecture"], "options": config.get("model_args", {})}
+
+
+def rebuild(description: dict[str, Any], size: int) -> nn.Module:
+    # Unlike create_model, an entry point takes no address or checkpoint, so a model file cannot make it load one.
+    return _sized(partial(timm.model_entrypoint(description["architecture"]), False, **description["options"]), size)
+
+
+def _sized(create: Callable[..., nn.Module], size: int) -> nn.Module:
     with torch.random.fork_rng(devices=[]):  # Initialising weights must not move the caller's random state.
         try:
-            return timm.create_model(source, img_size=size, **options)
+            return create(num_classes=0, img_size=size)
         except TypeError:  # Only networks with position embeddings take a size.
-            return timm.create_model(source, **options)
+            return create(num_classes=0)
 
 
 def weights_checksum(network: nn.Module) -> str:

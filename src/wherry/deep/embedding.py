@@ -13,12 +13,12 @@ from torch.fx.experimental.optimization import fuse
 
 from wherry.core.errors import InputError
 from wherry.core.image_settings import ImageSettings
+from wherry.core.prefetch import prefetch
 from wherry.core.progress import step
 from wherry.data.pixels import UnreadableImageError, open_rgb
 from wherry.deep.backbones import load_backbone, weights_checksum
 from wherry.deep.feature_cache import FeatureCache
 from wherry.deep.hardware import Hardware
-from wherry.deep.prefetch import prefetch
 
 # Raise this whenever decoding or pooling changes the features, so that cached ones are not reused.
 _RECIPE_VERSION = 1
@@ -46,17 +46,19 @@ class Embedder:
         """`checksum` is that of the weights that a saved model was made with."""
         self.settings = settings
         self.hardware = Hardware.choose(device, settings.precision)
-        with step(f"Loading {settings.backbone}"):
-            backbone, self.format = load_backbone(settings.backbone, settings.image_size)
+        with step(f"Loading {settings.frozen_backbone}"):
+            backbone, self.format = load_backbone(settings.frozen_backbone, settings.image_size)
             self.checksum = weights_checksum(backbone)
             if checksum not in (None, self.checksum):
                 raise InputError(
-                    f"The weights of {settings.backbone} are not those that the model was made with. "
+                    f"The weights of {settings.frozen_backbone} are not those that the model was made with. "
                     "Give the folder of the original weights with --backbone, or make the model again."
                 )
             self._network, self._width, own_width = _frozen(backbone, settings, self.hardware)
         if settings.pooling != "own" and self._width == own_width:
-            raise InputError(f"{settings.backbone} has no patch tokens to pool in another way. Use the pooling own.")
+            raise InputError(
+                f"{settings.frozen_backbone} has no patch tokens to pool in another way. Use the pooling own."
+            )
         pooled = {"own": slice(own_width), "mean": slice(own_width, None), "both": slice(None)}
         self._columns = pooled[settings.pooling]
         architecture = getattr(backbone, "pretrained_cfg", {}).get("architecture")
@@ -121,7 +123,9 @@ class Embedder:
         with torch.inference_mode(), self.hardware.autocast():
             vectors = self._network(self.format.normalise(torch.from_numpy(pixels).to(self.hardware.device)))
         if not vectors.isfinite().all():
-            raise InputError(f"{self.settings.backbone} gave features that are not finite. Use the precision fp32.")
+            raise InputError(
+                f"{self.settings.frozen_backbone} gave features that are not finite. Use the precision fp32."
+            )
         return np.asarray(vectors.float().cpu())
 
 
@@ -151,10 +155,9 @@ def _frozen(backbone: nn.Module, settings: ImageSettings, hardware: Hardware) ->
         width = network(torch.zeros(1, 3, settings.image_size, settings.image_size)).shape[1]
     except (RuntimeError, AssertionError) as error:
         raise InputError(
-            f"{settings.backbone} does not take images of {settings.image_size} px ({error}). Set another image size."
+            f"{settings.frozen_backbone} does not take images of {settings.image_size} px ({error}). Set another size."
         ) from error
     for layer in network.modules():
         if isinstance(layer, nn.Linear | nn.Conv2d):  # Once here, or autocast converts the weights for every batch.
             layer.to(hardware.dtype)
-    network.to(hardware.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return network, width, width - patch_width
+    return hardware.place(network), width, width - patch_width

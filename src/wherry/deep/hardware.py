@@ -12,6 +12,7 @@ from wherry.core.image_settings import check_device
 from wherry.core.processes import process_count
 
 T = TypeVar("T")
+Module = TypeVar("Module", bound=torch.nn.Module)
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -59,6 +60,24 @@ class Hardware:
         from accelerate.utils import gather_object
 
         return list(gather_object([item]))
+
+    def from_first(self, item: T) -> T:
+        """The first process's `item`. On several machines, only that one need hold a file."""
+        if self.processes == 1:
+            return item
+        from accelerate.utils import broadcast_object_list
+
+        return broadcast_object_list([item])[0]
+
+    def place(self, network: Module) -> Module:
+        return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def share_weights(self, network: torch.nn.Module) -> None:
+        """A user's module may have been initialised differently in each process."""
+        if self.processes > 1:
+            network.load_state_dict(
+                self.from_first({name: value.cpu() for name, value in network.state_dict().items()})
+            )
 
 
 def _device(name: str) -> torch.device:

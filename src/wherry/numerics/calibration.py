@@ -1,10 +1,15 @@
-"""From scores to probabilities."""
+"""From scores to probabilities, and the folds that give honest scores."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 _SAMPLE_ROWS = 2000
+
+
+def stratified_folds(y: np.ndarray, count: int) -> np.ndarray:
+    """Each row's fold, dealt out class by class. A class of one row is in no fold, so that it is always trained on."""
+    return np.where(np.bincount(y)[y] > 1, np.argsort(np.argsort(y, kind="stable")) % count, -1)
 
 
 def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:

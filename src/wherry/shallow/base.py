@@ -3,13 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils import gen_batches
 
-from wherry.core.estimator import ROUTED, Adapter
+from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.model_file import State
 from wherry.core.task import Task
 from wherry.numerics.threads import one_thread_if
@@ -39,19 +37,11 @@ class ShallowAdapter(Adapter):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class FeatureAdapter(TransformerMixin, ShallowAdapter, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """A method whose features are worth having for themselves."""
+class FeatureAdapter(FeatureLearner, ShallowAdapter):
+    """A shallow method whose `transform` gives what its classifier sees."""
 
-    __metadata_request__transform = ROUTED
-
-    def transform(self, X: Any, sample_domain: Any = None) -> np.ndarray:
-        """The method's features. Rows are the target's, unless `sample_domain` says otherwise."""
-        X, domain = self._new_rows(X, sample_domain)
+    def _features(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         return run_in_blocks(self.preprocessing_, X, domain)
-
-    def fit_transform(self, X: Any, y: Any, sample_domain: Any = None, *, X_target: Any = None) -> np.ndarray:
-        self.fit(X, y, sample_domain, X_target=X_target)
-        return self.transform(X, 0 if sample_domain is None else sample_domain)
 
 
 def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:

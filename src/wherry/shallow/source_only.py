@@ -8,6 +8,7 @@ import numpy as np
 from wherry.core.progress import step
 from wherry.core.settings import Positive
 from wherry.core.task import Task
+from wherry.numerics.calibration import fit_sharpness, stratified_folds
 from wherry.shallow.base import ShallowAdapter
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread, z_scores
@@ -47,29 +48,31 @@ class SourceOnly(ShallowAdapter):
     C: Positive | None = None
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
-        self.scaling_, self.C_ = self._choose(task)
+        self.scaling_, self.C_, sharpness = self._choose(task)
         with step("Fitting logistic regression"):
             scaling, X = _scaled(self.scaling_, task.source)
-            return scaling, [*logistic_path(X, task.y, task.n_classes, [self.C_]), Softmax()]
+            return scaling, [*logistic_path(X, task.y, task.n_classes, [self.C_]), Softmax(sharpness)]
 
-    def _choose(self, task: Task) -> tuple[Scaling, float]:
+    def _choose(self, task: Task) -> tuple[Scaling, float, float]:
+        """The strongest penalty within a standard error of the best accuracy, as that travels best to a new place."""
         scalings, penalties = [self.scaling] if self.scaling else _SCALINGS, [self.C] if self.C else _PENALTIES
         y = task.y[: max(3000, 20 * task.n_classes)]
-        # Dealing each class out in turn balances the folds. A class of one row is always trained on.
-        fold = np.argsort(np.argsort(y, kind="stable")) % _FOLDS
-        fold[np.bincount(y)[y] == 1] = -1
-        errors = np.zeros((len(scalings), len(penalties)))
+        fold = stratified_folds(y, _FOLDS)
+        logits = np.zeros((len(penalties), len(scalings), len(y), task.n_classes), np.float32)
         with step("Cross-validating", len(scalings) * _FOLDS) as advance:
-            for row, scaling in enumerate(scalings if errors.size > 1 else []):
+            for column, scaling in enumerate(scalings):
                 X = _scaled(scaling, task.source[: len(y)])[1]
                 for held_out in (fold == k for k in range(_FOLDS)):
-                    path = logistic_path(X[~held_out], y[~held_out], task.n_classes, penalties)
-                    truth = np.eye(task.n_classes)[y[held_out]]
-                    for column, linear in enumerate(path):
-                        errors[row, column] += np.square(run([linear, Softmax()], X[held_out], y) - truth).sum()
+                    for row, linear in enumerate(logistic_path(X[~held_out], y[~held_out], task.n_classes, penalties)):
+                        logits[row, column, held_out] = linear(X[held_out], y)
                     advance(1)
-        best_scaling, best_penalty = divmod(int(errors.argmin()), len(penalties))
-        return scalings[best_scaling], penalties[best_penalty]
+        if not (tested := fold >= 0).any():
+            return scalings[0], penalties[-1], 1.0
+        accuracy = (logits.argmax(-1) == y)[..., tested].mean(-1)
+        best = accuracy.max()
+        row = int(np.argmax(accuracy.max(1) >= best - np.sqrt(best * (1 - best) / tested.sum())))
+        column = int(accuracy[row].argmax())
+        return scalings[column], penalties[row], fit_sharpness(logits[row, column, tested], y[tested])
 
     def diagnostics(self) -> dict[str, Any]:
         return {"scaling": self.scaling_, "C": self.C_}

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from wherry import __version__
 from wherry.core.errors import InputError, InputWarning
 from wherry.core.files import PathLike, replacing
 from wherry.core.image_settings import ImageSettings
 from wherry.core.processes import is_first_process
+from wherry.core.version import __version__
 from wherry.data.reader import Reader
 from wherry.workflow.inputs import Inputs
 from wherry.workflow.outputs import require_replaceable

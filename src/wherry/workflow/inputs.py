@@ -1,5 +1,6 @@
 """What a model expects of its input, and the way from such an input to the rows that its method takes."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -8,10 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wherry.core.errors import InputError
+from wherry.core.estimator import Adapter
 from wherry.core.image_settings import ImageSettings
 from wherry.core.model_file import State
+from wherry.core.prefetch import prefetch
+from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
+from wherry.data.pixels import fault_of
 from wherry.data.table_roles import Layout
 
 if TYPE_CHECKING:
@@ -25,6 +30,10 @@ class Rows:
     domain: Domain
     X: Any
     faults: dict[int, str] = field(default_factory=dict)  # Why each unreadable sample is so, by its position.
+
+    def __post_init__(self) -> None:
+        if len(self.faults) == len(self.domain):
+            raise InputError(f"No image of {self.domain.name} can be read. {self.domain.X[0]}: {self.faults[0]}.")
 
     @property
     def readable(self) -> np.ndarray:
@@ -42,16 +51,26 @@ class Inputs:
     layout: Layout | None = None
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
+    keeps_images: bool = False  # The method takes images themselves, and not their frozen features.
     device: str = "auto"
     _embedder: "Embedder | None" = field(default=None, repr=False)
 
-    def settle_width(self, domains: Sequence[Domain]) -> None:
-        """The first width that a file states; svmlight files state none, so among them the largest."""
+    def settle(self, domains: Sequence[Domain], estimator: Adapter, images: ImageSettings) -> None:
+        """Decide how these domains reach this method."""
+        self.keeps_images = estimator.takes_images and all(d.is_images or d.is_pixels for d in domains)
+        if self.keeps_images:
+            return
+        if any(domain.is_images for domain in domains):
+            own = {name: value for name in ("backbone", "image_size") if (value := getattr(estimator, name, None))}
+            self.images = replace(images, **own)
+        # svmlight files state no width, so among them the largest counts.
         matrices = [domain for domain in domains if not domain.is_images]
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
         self.width = stated[0] if stated else max((_width(domain.X) for domain in matrices), default=None)
 
     def rows(self, domain: Domain) -> Rows:
+        if self.keeps_images:
+            return _screened(domain) if domain.is_images else Rows(domain, domain.X)
         rows = self._embedded(domain) if domain.is_images else Rows(domain, domain.X)
         X, self.width = rows.X, self.width or _width(rows.X)
         if domain.open_ended:
@@ -74,24 +93,27 @@ class Inputs:
         self._embedder = self._embedder or Embedder(self.images, self.device, self.checksum)
         self.checksum = self._embedder.checksum
         features, faults = self._embedder.embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
-        if not len(features):
-            raise InputError(f"No image of {domain.name} can be read. The first, {domain.X[0]}: {faults[0]}.")
         return Rows(domain, features, faults)
 
     def to_state(self) -> State:
         # How one file was saved says nothing of tomorrow's, so only the roles of columns are kept.
         roles = {name: getattr(self.tables, name) for name in _ROLES}
-        backbone = self.images and {name: getattr(self.images, name) for name in ("backbone", "pooling", "image_size")}
-        layout = self.layout and asdict(self.layout)
-        return {"width": self.width, "roles": roles, "layout": layout, "images": backbone, "checksum": self.checksum}
+        images = self.images and asdict(replace(self.images, backbone=self.images.frozen_backbone, precision="auto"))
+        return {
+            "width": self.width,
+            "roles": roles,
+            "layout": self.layout and asdict(self.layout),
+            "images": images,
+            "checksum": self.checksum,
+            "keeps_images": self.keeps_images,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> "Inputs":
-        layout, images = (
-            state["layout"] and Layout(**state["layout"]),
-            state["images"] and ImageSettings(**state["images"]),
-        )
-        return cls(state["width"], TableSettings(**state["roles"]), layout, images, state["checksum"])
+        layout = state["layout"] and Layout(**state["layout"])
+        images = state["images"] and ImageSettings(**state["images"])
+        tables = TableSettings(**state["roles"])
+        return cls(state["width"], tables, layout, images, state["checksum"], state["keeps_images"])
 
     def table_settings(self, given: TableSettings | None) -> TableSettings:
         """The roles that the model was made with, unless `given` sets them anew."""
@@ -102,6 +124,16 @@ class Inputs:
 
 
 _ROLES = ("label_column", "id_column", "domain_column", "ignore_column")
+
+
+def _screened(domain: Domain) -> Rows:
+    """Find the unreadable images now, not in the middle of training."""
+    faults: dict[int, str] = {}
+    with step(f"Checking {domain.name}", len(domain)) as advance:
+        for row, fault in enumerate(prefetch(fault_of, domain.X, os.cpu_count() or 1, ahead=256)):
+            faults |= {row: fault} if fault else {}
+            advance(1)
+    return Rows(domain, np.delete(domain.X, list(faults)), faults)
 
 
 def _width(X: Any) -> int:

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wherry import __version__
-from wherry.core.errors import InputWarning, listed
+from wherry.core.errors import InputError, InputWarning, listed
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike
 from wherry.core.image_settings import ImageSettings, check_device
 from wherry.core.processes import is_first_process
 from wherry.core.table_settings import TableSettings
+from wherry.core.version import __version__
 from wherry.data.classes import MISSING
 from wherry.data.reader import Reader
 from wherry.registry import DEFAULT_METHOD, build_method
@@ -63,8 +63,14 @@ def label(
         How tables are read, and how images become features.
     """
     check_device(device)
-    shared = {"device": device} | ({} if seed is None else {"random_state": seed})
-    estimator = build_method(method, settings or {}, shared)
+    shared = {
+        "device": None if device == "auto" else device,
+        "random_state": seed,
+        **(asdict(images) if images else {}),
+    }
+    estimator = build_method(
+        method, settings or {}, {name: value for name, value in shared.items() if value is not None}
+    )
     outputs, reader, seconds = result_paths(out) if out else [], Reader(tables or TableSettings()), dict[str, float]()
     require_replaceable(outputs)
     with _timed("read", seconds):
@@ -72,9 +78,8 @@ def label(
     require_replaceable(outputs, reader.paths)
 
     domains = [*data.sources, data.target]
-    images = (images or ImageSettings()) if any(domain.is_images for domain in domains) else None
-    inputs = Inputs(tables=reader.settings, layout=reader.layout, images=images, device=device)
-    inputs.settle_width(domains)
+    inputs = Inputs(tables=reader.settings, layout=reader.layout, device=device)
+    inputs.settle(domains, estimator, images or ImageSettings())
     with _timed("features", seconds):
         *labelled, new = [inputs.rows(domain) for domain in domains]
     with _timed("fit", seconds):
@@ -100,6 +105,10 @@ def _timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
 
 def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.ndarray) -> None:
     parts = [source.X for source in sources]
+    if len({part.shape[1:] for part in parts}) > 1:
+        raise InputError(
+            f"The sources' images differ in shape: {listed(part.shape[1:] for part in parts)}. Resize them."
+        )
     stack = sparse.vstack if any(map(sparse.issparse, parts)) else np.concatenate
     codes = np.concatenate([source.domain.y[source.readable] for source in sources if source.domain.y is not None])
     domain = np.repeat(np.arange(len(parts)), [part.shape[0] for part in parts])
@@ -127,7 +136,7 @@ def _summary(
         "target": {"name": target.domain.name, "rows": len(target.domain)},
         "classes": estimator.classes_.tolist(),
         "features": inputs.width,
-        "images": inputs.images and asdict(inputs.images),
+        "images": inputs.to_state()["images"],
         "unlabelled_source_rows": data.unlabelled,
         "skipped": skipped + [{"path": str(path), "reason": "not an image"} for path in reader.stray_files],
         "notes": notes,

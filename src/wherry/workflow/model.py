@@ -62,12 +62,15 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
     """Open a model file, or the one in a folder that `label` wrote. No code in the file is ever run.
 
     `backbone` says where the backbone's weights are now, if their folder has moved; they must be the same weights.
+    For a network that was trained on a module of your own, it is a module of the same build.
     """
     path = Path(path).expanduser()
     tree = read_model(path / "model.safetensors" if path.is_dir() else path)
+    changes = {"device": device} | ({} if backbone is None else {"backbone": backbone})
     with reading(path, "a model", "It may come from a newer wherry: upgrade."):
-        estimator = method_class(tree["method"]["name"]).from_state(tree["method"])
-        inputs = Inputs.from_state(tree["inputs"]) if "inputs" in tree else Inputs(tree["method"]["n_features"])
+        estimator = method_class(tree["method"]["name"]).from_state(tree["method"], changes)
+        width = tree["method"]["n_features"]
+        inputs = Inputs.from_state(tree["inputs"]) if "inputs" in tree else Inputs(width, keeps_images=width is None)
     if hasattr(estimator, "feature_names_in_"):  # Saved from an estimator that was fitted on a data frame.
         inputs.layout = Layout(list(estimator.feature_names_in_), [])
         del estimator.feature_names_in_

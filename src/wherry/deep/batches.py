@@ -1,0 +1,67 @@
+"""Training batches. Each is a function of its step's number, so a run can resume or be shared out at will."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import starmap
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wherry.core.prefetch import prefetch
+from wherry.core.task import TARGET, Task
+from wherry.deep.augmentation import Augmentation
+from wherry.deep.extractors import Blueprint
+from wherry.deep.hardware import Hardware
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Samples are this process's share. Labels are the whole batch's, as the features will be."""
+
+    sources: list[Tensor]
+    labels: list[Tensor]
+    target: Tensor
+    progress: float  # From 0 at the first step towards 1.
+
+
+@dataclass(frozen=True, eq=False)
+class Batches:
+    task: Task
+    blueprint: Blueprint
+    hardware: Hardware
+    size: int  # Per domain, over all processes.
+    n_steps: int
+    augmentation: Augmentation
+    seed: int
+    uses_target: bool
+
+    def starting_at(self, first_step: int) -> Iterator[Batch]:
+        task, hardware = self.task, self.hardware
+        members = [np.flatnonzero(task.domain == source) for source in range(task.n_sources)]
+        if self.uses_target:  # With nothing to adapt to, the sources stand in for the target.
+            members.append(np.flatnonzero(task.domain == TARGET) if task.has_target else np.arange(len(task.y)))
+
+        @lru_cache(4 * len(members))
+        def shuffled(domain: int, epoch: int) -> np.ndarray:
+            return np.random.default_rng([self.seed, domain, epoch]).permutation(members[domain])
+
+        def draw(step: int, domain: int) -> tuple[np.ndarray, Tensor]:
+            # Epochs run into each other, so every batch is full, however small the domain.
+            epochs, places = np.divmod(np.arange(self.size) + step * self.size, len(members[domain]))
+            rows = np.concatenate([shuffled(domain, epoch)[places[epochs == epoch]] for epoch in np.unique(epochs)])
+            mine = np.split(np.arange(self.size), hardware.processes)[hardware.rank]
+            seeds = np.c_[np.tile([self.seed, step, domain], (len(mine), 1)), mine]
+            return rows, self.blueprint.read(task.X[rows[mine]], self.augmentation, seeds)
+
+        jobs = ((step, domain) for step in range(first_step, self.n_steps) for domain in range(len(members)))
+        drawn: Iterator[tuple[np.ndarray, Tensor]] = starmap(draw, jobs)
+        if self.blueprint.format is not None:
+            drawn = prefetch(lambda job: draw(*job), jobs, hardware.decoders, len(members) + hardware.decoders)
+        for step in range(first_step, self.n_steps):
+            rows, samples = zip(*(next(drawn) for _ in members), strict=True)
+            inputs = [self.blueprint.to_input(part, hardware.device) for part in samples]
+            labels = [torch.from_numpy(task.y[part]).to(hardware.device) for part in rows[: task.n_sources]]
+            target = inputs[-1] if self.uses_target else inputs[0][:0]
+            yield Batch(inputs[: task.n_sources], labels, target, step / self.n_steps)

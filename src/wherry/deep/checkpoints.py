@@ -1,0 +1,46 @@
+"""A run's state in the cache, under a name that only the same data and settings give. No pickle."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wherry.core.errors import InputError
+from wherry.core.files import cache_root, replacing
+from wherry.core.model_file import State, model_bytes, read_model
+from wherry.core.processes import is_first_process
+from wherry.core.task import Task
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    seconds: float  # Between saves.
+
+    @classmethod
+    def of(cls, task: Task, recipe: dict[str, Any], seconds: float) -> "Checkpoint":
+        digest = hashlib.sha256(json.dumps(recipe).encode())
+        for array in (task.X, task.y, task.domain):
+            digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+        for path in filter(os.path.exists, task.X) if task.X.dtype.kind == "U" else ():
+            digest.update(f"{(status := os.stat(path)).st_size} {status.st_mtime_ns}".encode())
+        return cls(cache_root() / "checkpoints" / f"{digest.hexdigest()[:32]}.safetensors", seconds)
+
+    def load(self) -> State | None:
+        try:
+            return read_model(self.path) if is_first_process() else None
+        except InputError:  # None yet, or a damaged one: either way the run starts from its first step.
+            return None
+
+    def save(self, state: State) -> None:
+        if is_first_process():
+            with replacing(self.path) as (draft,):
+                draft.write_bytes(model_bytes(state))
+
+    def remove(self) -> None:
+        if is_first_process() and self.path.exists():
+            self.path.unlink(missing_ok=True)

@@ -1,0 +1,163 @@
+"""Moment Matching for Multi-Source Domain Adaptation (Peng, Bai, Xia, Huang, Saenko and Wang, ICCV 2019)."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from wherry.core.errors import InputError
+from wherry.core.model_file import State
+from wherry.core.settings import Count, Weight
+from wherry.core.task import TARGET, Task
+from wherry.deep.base import DeepAdapter
+from wherry.deep.batches import Batch
+from wherry.deep.network import Network, Update
+from wherry.numerics.moments import moment_distance
+
+_WEIGHING_ROWS = 512
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class M3SDA(DeepAdapter):
+    """Minimise the sum of the sources' cross-entropies, each with a classifier of its own, plus λ MD² / √width.
+
+    The paper does not divide by √width; without that, the moments of wide features drown the classification loss.
+    Each domain passes through the extractor on its own, and so has its own BatchNorm statistics.
+    Besides these settings it takes those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    moment_weight : float
+        λ.
+    per_width : bool
+        False takes λ MD² literally.
+    n_moments : int
+        The highest power in MD².
+    source_target, source_source : bool
+        The two parts of MD².
+    source_weights : "estimated", "equal" or a list with a number per source
+        How much each source's classifier counts. "estimated" is its agreement on the target with the mean of all,
+        in place of the paper's accuracy on the target, which needs target labels.
+
+    Attributes
+    ----------
+    source_weights_ : array
+        The weights that were used. They sum to 1.
+    """
+
+    name = "m3sda"
+    pools_sources = False
+    classifiers_per_source: ClassVar[int] = 1
+
+    moment_weight: Weight = 0.5
+    per_width: bool = True
+    n_moments: Count = 2
+    source_target: bool = True
+    source_source: bool = True
+    source_weights: Literal["estimated", "equal"] | list[Weight] = "estimated"
+
+    def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
+        return {"classifiers": nn.Linear(width, n_sources * self.classifiers_per_source * n_classes)}
+
+    def _logits(self, network: Network, features: Tensor) -> Tensor:
+        """By row, source, that source's classifier, and class."""
+        return network["classifiers"](features).unflatten(1, (self.sizes_[2], self.classifiers_per_source, -1))
+
+    def _cross_entropies(self, network: Network, sources: list[Tensor], labels: list[Tensor]) -> Tensor:
+        losses = [
+            cross_entropy(logits, y)
+            for source, (features, y) in enumerate(zip(sources, labels, strict=True))
+            for logits in self._logits(network, features)[:, source].unbind(1)
+        ]
+        return torch.stack(losses).sum()
+
+    def step(self, network: Network, batch: Batch) -> Iterator[Update]:
+        sources = [network.features(samples) for samples in batch.sources]
+        target = network.features(batch.target) if self.source_target else None
+        distance = moment_distance(sources, target, order=self.n_moments, source_source=self.source_source)
+        weight = self.moment_weight / (math.sqrt(sources[0].shape[1]) if self.per_width else 1)
+        yield Update(
+            "classification and moments", self._cross_entropies(network, sources, batch.labels) + weight * distance
+        )
+
+    def _votes(self, network: Network, features: Tensor) -> Tensor:
+        return self._logits(network, features).softmax(-1).mean(2)
+
+    def _classify(self, network: Network, features: Tensor) -> Tensor:
+        return (self._votes(network, features) * torch.tensor(self._say(self.source_weights_)).to(features)).sum(1)
+
+    def _say(self, weights: np.ndarray) -> np.ndarray:
+        """Each source's share in each class. A source has no say on a class that it lacks."""
+        say = weights[:, None] * self.has_class_
+        return np.asarray(say / say.sum(0).clip(1e-12))
+
+    def _fit(self, task: Task, seed: int) -> None:
+        given = self.source_weights
+        if not isinstance(given, str) and (len(given) != task.n_sources or not any(given)):
+            raise InputError(
+                f"source_weights is {given}; it needs a number for each of {task.n_sources} sources, not all 0."
+            )
+        super()._fit(task, seed)
+
+    def _finish(self, task: Task) -> None:
+        self.has_class_ = np.zeros((task.n_sources, task.n_classes), bool)
+        self.has_class_[task.source_domain, task.y] = True
+        weights = (
+            np.ones(task.n_sources) if isinstance(self.source_weights, str) else np.array(self.source_weights, float)
+        )
+        if isinstance(self.source_weights, str) and self.source_weights == "estimated" and task.has_target:
+            sample = task.target[:_WEIGHING_ROWS]
+            votes = self._infer(sample, np.full(len(sample), TARGET), self._votes)
+            consensus = (votes * self._say(weights)).sum(1).argmax(1)
+            weights = (votes.argmax(2) == consensus[:, None]).sum(0) + 1.0
+        self.source_weights_ = weights / weights.sum()
+
+    def diagnostics(self) -> dict[str, Any]:
+        return super().diagnostics() | {"source_weights": self.source_weights_.tolist()}
+
+    def _fitted_state(self) -> State:
+        return super()._fitted_state() | {"source_weights": self.source_weights_, "has_class": self.has_class_}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.source_weights_, self.has_class_ = state["source_weights"], state["has_class"]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class M3SDABeta(M3SDA):
+    """M3SDA with two classifiers per source. They learn to disagree on the target, and the extractor to reconcile them.
+
+    Besides this setting it takes those of `M3SDA`.
+
+    Parameters
+    ----------
+    extractor_updates : int
+        How often per batch the extractor lowers the disagreement.
+    """
+
+    name = "m3sda-beta"
+    classifiers_per_source = 2
+
+    extractor_updates: Count = 4
+
+    def _disagreement(self, network: Network, target: Tensor) -> Tensor:
+        """The L1 distance of each pair's probabilities, averaged over rows and sources."""
+        first, second = self._logits(network, target).softmax(-1).unbind(2)
+        return (first - second).abs().sum(-1).mean()
+
+    def step(self, network: Network, batch: Batch) -> Iterator[Update]:
+        yield from super().step(network, batch)
+        with torch.no_grad():
+            sources = [network.features(samples) for samples in batch.sources]
+        # The second phase leaves the extractor as it is, so this pass also serves the third.
+        target = network.features(batch.target)
+        loss = self._cross_entropies(network, sources, batch.labels) - self._disagreement(network, target.detach())
+        yield Update("classifiers", loss, ["classifiers"])
+        for repeat in range(self.extractor_updates):
+            target = network.features(batch.target) if repeat else target
+            yield Update("disagreement", self._disagreement(network, target), ["extractor"])

@@ -1,0 +1,70 @@
+"""The two discrepancies of Peng et al. 2019, for NumPy arrays and torch tensors alike."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+from array_api_compat import array_namespace, is_torch_array
+
+from wherry.core.errors import InputError
+from wherry.numerics.kernels import Array
+
+_MOST_MONOMIALS = 10**8
+
+
+def moment_distance(
+    sources: Sequence[Array] | Array,
+    target: Array | None = None,
+    *,
+    order: int = 2,
+    source_target: bool = True,
+    source_source: bool = True,
+) -> Array:
+    """MD² = Σ_k [ mean over i of ‖E Xᵢᵏ − E X_Tᵏ‖ + mean over i < j of ‖E Xᵢᵏ − E Xⱼᵏ‖ ], for k up to `order`.
+
+    Powers are taken element by element. `sources` is one matrix or a list of them. The switches leave out the first
+    or the second part. Tensors keep their gradients.
+    """
+    sources = [sources] if getattr(sources, "ndim", 0) == 2 else list(sources)
+    domains = _matrices(sources if target is None else [*sources, target], order)
+    xp = array_namespace(*domains)
+    moments = [xp.stack([xp.mean(X**k, axis=0) for k in range(1, order + 1)]) for X in domains]
+    own = moments[: len(sources)]
+    with_target = [(source, moments[-1]) for source in own] if source_target and target is not None else []
+    total = 0 * xp.sum(moments[0])
+    for pairs in (with_target, list(combinations(own, 2)) if source_source else []):
+        if pairs:
+            gaps = xp.stack([first - second for first, second in pairs])
+            total = total + xp.sum(xp.linalg.vector_norm(gaps, axis=-1)) / len(pairs)
+    return total
+
+
+def cross_moment_divergence(first: Array, second: Array, order: int = 2) -> Array:
+    """The sum, over all monomials of total degree `order`, of the absolute difference of their means."""
+    first, second = _matrices([first, second], order)
+    xp, width = array_namespace(first, second), first.shape[1]
+    if (count := math.comb(width + order - 1, order)) > _MOST_MONOMIALS:
+        raise InputError(f"{width:,} features have {count:,} monomials of degree {order}; the limit is 100 million.")
+    if order == 1:
+        return xp.sum(xp.abs(xp.mean(first, axis=0) - xp.mean(second, axis=0)))
+    total = 0
+    # A monomial is a rising list of columns. With all but its last two fixed, one product gives all the means.
+    for fixed in combinations_with_replacement(range(width), order - 2):
+        start = max(fixed, default=0)
+        means = [
+            (X[:, start:] * xp.prod(X[:, list(fixed)], axis=1, keepdims=True)).T @ X[:, start:] / X.shape[0]
+            for X in (first, second)
+        ]
+        total = total + xp.sum(xp.triu(xp.abs(means[0] - means[1])))
+    return total
+
+
+def _matrices(domains: Sequence[Array], order: int) -> list[Array]:
+    matrices = [X if is_torch_array(X) else np.asarray(X, float) for X in domains]
+    if order < 1:
+        raise InputError(f"order is {order}; it must be at least 1.")
+    if not matrices or any(X.ndim != 2 or not len(X) or X.shape[1] != matrices[0].shape[1] for X in matrices):
+        shapes = [tuple(X.shape) for X in matrices]
+        raise InputError(f"The domains have the shapes {shapes}. Each needs rows, and all the same number of columns.")
+    return matrices

@@ -1,0 +1,95 @@
+import copy
+import math
+from itertools import combinations
+
+import numpy as np
+import pytest
+import torch
+from samples import blobs
+from torch.nn.functional import cross_entropy
+
+from wherry import M3SDA, InputError, M3SDABeta, SourceOnlyNetwork
+from wherry.deep.batches import Batch
+from wherry.deep.hardware import Hardware
+from wherry.deep.network import Network
+from wherry.deep.trainer import Trainer
+
+
+def plain_step(G, W, b, optimiser, batch, beta):
+    """The paper's phases, each with passes of its own. W[i, j] is classifier j of source i."""
+    pairs = [(i, j) for i in range(3) for j in range(W.shape[1])]
+
+    def entropies():
+        return sum(cross_entropy(G(batch.sources[i]) @ W[i, j].T + b[i, j], batch.labels[i]) for i, j in pairs)
+
+    def disagreement():
+        p = {(i, j): (G(batch.target) @ W[i, j].T + b[i, j]).softmax(1) for i, j in pairs}
+        return sum((p[i, 0] - p[i, 1]).abs().sum(1).mean() for i in range(3)) / 3
+
+    def gap(A, B):
+        return sum(((G(A) ** k).mean(0) - (G(B) ** k).mean(0)).norm() for k in (1, 2))
+
+    def descend(loss, weights):
+        optimiser.zero_grad()
+        loss.backward(inputs=weights)
+        optimiser.step()
+
+    moments = sum(gap(A, batch.target) for A in batch.sources) + sum(gap(*p) for p in combinations(batch.sources, 2))
+    descend(entropies() + 0.5 * moments / 3 / math.sqrt(6), [*G.parameters(), W, b])
+    if beta:
+        descend(entropies() - disagreement(), [W, b])
+        for _ in range(4):
+            descend(disagreement(), list(G.parameters()))
+
+
+@pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
+def test_steps_are_those_of_the_paper(kind):
+    torch.manual_seed(0)
+    method, G = kind(), torch.nn.Sequential(torch.nn.Linear(5, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh())
+    method.sizes_ = [6, 4, 3]
+    parts = torch.nn.ModuleDict({"extractor": copy.deepcopy(G), **method._parts(G, 6, 4, 3)}).double()
+    heads, G = parts["classifiers"], G.double()
+    W, b = (weights.detach().unflatten(0, (3, -1, 4)).clone().requires_grad_() for weights in heads.parameters())
+    optimiser = torch.optim.AdamW([*G.parameters(), W, b], weight_decay=0.01)
+    network = Network(parts, Hardware.choose("cpu", "fp32"))
+    trainer = Trainer(network, dict.fromkeys(parts, 1e-3), 0.01)
+    for _ in range(3):
+        *sources, target = torch.randn(4, 8, 5).double()
+        batch = Batch(sources, list(torch.randint(4, (3, 8))), target, 0)
+        plain_step(G, W, b, optimiser, batch, kind is M3SDABeta)
+        for update in method.step(network, batch):
+            trainer._apply(update)
+    torch.testing.assert_close(heads.weight, W.flatten(0, 2))
+    torch.testing.assert_close(list(parts["extractor"].parameters()), list(G.parameters()))
+
+
+def three_sources():
+    parts = [blobs(rows, spread=2, shift=4, seed=seed) for seed, rows in enumerate((150, 30, 90))]
+    return *(np.concatenate(part) for part in zip(*parts, strict=True)), np.repeat(range(3), (150, 30, 90))
+
+
+@pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
+def test_it_beats_the_source_only_network_under_shift(kind):
+    Xt, yt = blobs(150, spread=2, shift=15, seed=9)
+    plain, adapted = (m(n_steps=80).fit(*three_sources(), X_target=Xt).score(Xt, yt) for m in (SourceOnlyNetwork, kind))
+    assert adapted > max(0.95, plain + 0.1)
+
+
+def test_a_class_that_only_one_source_has_is_still_found():
+    (X, y), (Xt, yt) = blobs(600, classes=6), blobs(120, classes=6, seed=1)
+    model = M3SDA(n_steps=100).fit(X, y, np.where(y == 5, 0, np.arange(600) % 3), X_target=Xt)
+    assert model.score(Xt, yt) > 0.95
+
+
+def test_the_ways_to_weight_the_classifiers():
+    (X, y, domain), (Xt, yt) = three_sources(), blobs(seed=9)
+    y = np.where(domain == 2, (y + 1) % 3, y)
+    estimated, equal, given = (
+        M3SDA(n_steps=80, source_weights=weights).fit(X, y, domain, X_target=Xt)
+        for weights in ("estimated", "equal", [0, 0, 2])
+    )
+    assert estimated.source_weights_[2] < 0.1
+    np.testing.assert_allclose(equal.source_weights_, 1 / 3)
+    assert given.score(Xt, (yt + 1) % 3) > 0.9
+    with pytest.raises(InputError, match="each of 3 sources"):
+        M3SDA(source_weights=[1, 2]).fit(X, y, domain, X_target=Xt)
