@@ -19,17 +19,19 @@ for option in ("--method", "--target", "--set"):
     parser.add_argument(option, action="append", default=[])
 arguments = parser.parse_args()
 suite, settings = SUITES[arguments.suite], dict(assignment.split("=") for assignment in arguments.set)
-domains = suite.domains(store())
+domains, tests = suite.domains(store()), suite.domains(store(), test=True)
 
 for sources, name in suite.tasks:
-    if arguments.target and name not in arguments.target:
+    if name not in domains or name not in (arguments.target or domains):
         continue
-    target = domains[name]
+    target, scored = domains[name], tests.get(name, domains[name])
+    sources = [source for source in sources if source in domains]
     for method in arguments.method or ["adabn", "m3sda", "m3sda-beta"]:
         result, seconds = timed(
             lambda: label([domains[source] for source in sources], target, method=method, settings=settings)  # noqa: B023
         )
-        print(f"{name}, {method}: {result.accuracy:.1%} in {seconds:.0f} s", flush=True)
+        labels = result.model.predict(scored) if tests else result.labels
+        print(f"{name}, {method}: {np.mean(labels == scored.y):.1%} in {seconds:.0f} s", flush=True)
         if method == "adabn":
-            labels = result.model.estimator.predict(target.X, sample_domain=0)
-            print(f"{name}, source-only-network: {np.mean(labels == target.y):.1%}", flush=True)
+            labels = result.model.estimator.predict(scored.X, sample_domain=0)
+            print(f"{name}, source-only-network: {np.mean(labels == scored.y):.1%}", flush=True)

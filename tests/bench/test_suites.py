@@ -3,22 +3,26 @@ import re
 import numpy as np
 import pytest
 
-from wherry.bench.runner import run_suite
+from wherry.bench.runner import Benchmark
+from wherry.bench.tables import grid
 
 
 @pytest.mark.parametrize(
     ("name", "tolerance"), [("office-caltech-surf", 1.5), ("office-caltech-decaf6", 1), ("usps-mnist", 2)]
 )
 def test_meda_gives_the_published_accuracies(real_data, name, tolerance):
-    scores = run_suite(name, real_data, ["meda"])
-    np.testing.assert_allclose(scores.accuracies["meda"], scores.suite.published["meda"], atol=tolerance)
-    assert name != "office-caltech-surf" or np.mean(scores.accuracies["meda"]) >= 52.5
+    header, *rows = grid(Benchmark(methods=["meda"]).run(name, real_data))
+    ours, published = np.array([row[1:] for row in rows], float).T
+    assert header == ["Task", "meda", "published"]
+    np.testing.assert_allclose(ours, published, atol=tolerance)
+    assert name != "office-caltech-surf" or ours[-1] >= 52.5
 
 
-def test_the_table_shows_ours_beside_the_published(real_data, wherry):
-    status, out, _ = wherry("bench", "usps-mnist", "--data", real_data, "--method", "meda")
+def test_a_suite_with_files_missing_is_labelled_as_partial(real_data, wherry):
+    status, out, _ = wherry("bench", "office-caltech-decaf6", "--data", real_data, "--method", "meda")
     assert status == 0
-    assert re.search(r"U > M +\d\d\.\d +72\.1", out)
+    assert re.search(r"D > W +\d\d\.\d +97\.6", out)
+    assert re.search(r"Partial: .* lacks 'C', 'A'.*github", out)
 
 
 def test_missing_data_is_named(wherry, tmp_path):

@@ -51,7 +51,18 @@ def test_two_processes_give_the_weights_of_one(tmp_path, torchrun):
 
 
 def test_the_command_trains_on_images_under_two_processes(tmp_path, folders, tiny_resnet, torchrun):
-    options = ["--method", "m3sda-beta", "--image-size", "32", "--device", "cpu", "--set", "n_steps=2", "--set", "batch_size=4"]
+    options = [
+        "--method",
+        "m3sda-beta",
+        "--image-size",
+        "32",
+        "--device",
+        "cpu",
+        "--set",
+        "n_steps=2",
+        "--set",
+        "batch_size=4",
+    ]
     torchrun(
         "-m",
         "wherry",
@@ -74,7 +85,8 @@ def test_a_killed_run_that_is_resumed_equals_an_unbroken_one(tmp_path, folders, 
     )
     command = ["label", *folders[:2], "--target", folders[2], "--backbone", tiny_resnet, *options.split(), "--out"]
     script = (
-        "import os, sys; from wherry.deep.checkpoints import Checkpoint as C; from wherry.cli.app import main; save = C.save;"
+        "import os, sys; from wherry.deep.checkpoints import Checkpoint as C; from wherry.cli.app import main;"
+        "save = C.save;"
         "C.save = lambda c, state: (save(c, state), state['done'] == 4 and os.kill(os.getpid(), 9)); main(sys.argv[1:])"
     )
     assert subprocess.run([sys.executable, "-c", script, *command, tmp_path / "resumed"], check=False).returncode == -9

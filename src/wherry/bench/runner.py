@@ -1,73 +1,131 @@
-"""Each method on each task of a suite, through `label`."""
+"""Each column of a benchmark on each task of its suites."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import joblib
+import numpy as np
+
+from wherry.bench import domainnet
+from wherry.bench.columns import Column, plan_columns
+from wherry.bench.journal import Journal, Record
+from wherry.bench.protocol import Protocol
 from wherry.bench.store import Store
-from wherry.bench.suites import Pairing, Suite, find_suite
-from wherry.core.errors import InputError
-from wherry.core.estimator import Adapter
+from wherry.bench.suites import Pairing, Suite, all_pairs, find_suites, leave_one_out
+from wherry.bench.trials import Trial
+from wherry.core.errors import InputError, listed
 from wherry.core.image_settings import ImageSettings
 from wherry.core.progress import step
-from wherry.core.settings import setting_name, setting_types
 from wherry.data.domain import Domain
-from wherry.registry import build_method, method_class
 from wherry.workflow.inputs import Inputs
-from wherry.workflow.labelling import label
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scores:
-    suite: Suite
+    suite: str
     tasks: list[str]
-    accuracies: dict[str, list[float]]  # By method, in percent, one per task.
+    accuracies: dict[str, np.ndarray]  # By column, in percent: one row per task and one column per seed.
+    comparable: bool  # Whether the protocol is the one of the published figures.
+    remark: str
 
 
-def run_suite(
-    name: str,
-    data: Path | None,
-    methods: Sequence[str],
-    settings: Mapping[str, Any] | None = None,
-    *,
-    device: str = "auto",
-    images: ImageSettings | None = None,
-) -> Scores:
-    suite = find_suite(name)
-    estimators = _estimators(methods, settings or {}, suite)
-    if data is None:
-        raise InputError("Name the folder of the data sets with --data or WHERRY_DATA.")
-    domains = _embedded(suite.domains(Store(data)), Inputs(images=images or ImageSettings(), device=device))
-    accuracies: dict[str, list[float]] = {estimator.name: [] for estimator in estimators}
-    with step(f"Running {name}", len(estimators) * len(suite.tasks)) as advance:
-        for estimator in estimators:
-            for sources, target in suite.tasks:
-                result = label(
-                    [domains[source] for source in sources], domains[target], method=estimator, device=device
+@dataclass(frozen=True, kw_only=True)
+class Benchmark:
+    methods: Sequence[str]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    protocol: Protocol = field(default_factory=Protocol)
+    images: ImageSettings = field(default_factory=ImageSettings)
+    device: str = "auto"
+
+    def run(self, name: str, data: Path | None, out: Path | None = None, *, download: bool = False) -> list[Scores]:
+        suites, store, journal = find_suites(name), Store(data), Journal(out)
+        if download and suites[0].name != "domainnet":
+            raise InputError(f"Only domainnet can be downloaded. {name} comes from: {suites[0].origin}")
+        if download:
+            store.download(domainnet.downloads())
+        return [self._run_suite(suite, store, journal) for suite in suites]
+
+    def _run_suite(self, suite: Suite, store: Store, journal: Journal) -> Scores:
+        protocol, images = self.protocol, replace(self.images, backbone=self.images.backbone or suite.backbone)
+        # A suite that names a backbone is one of frozen features.
+        shared = {"device": self.device, "frozen": bool(suite.backbone), **asdict(images)}
+        columns = plan_columns(self.methods, self.settings, shared, protocol, suite.as_published)
+        domains, tests = suite.domains(store), suite.domains(store, test=True)
+        tasks = self._tasks(suite, [name for name in domains if name in tests or not suite.test_files], store)
+        embedded = cache(partial(_embedded, cache(lambda settings: Inputs(images=settings, device=self.device))))
+
+        digest = cache(lambda name: joblib.hash((domains[name].X, domains[name].y), coerce_mmap=True)[:12])
+
+        def attempt(column: Column, task: Pairing, seed: int) -> Record:
+            trial = Trial([domains[name] for name in task[0]], domains[task[1]], tests.get(task[1]))
+            trial = trial.with_first_classes(column.n_classes) if column.n_classes else trial
+            if trial.target.is_images and not column.estimator.takes_images:
+                features = partial(embedded, images.for_method(column.estimator))
+                trial = Trial(
+                    list(map(features, trial.sources)), features(trial.target), trial.test and features(trial.test)
                 )
-                accuracies[estimator.name].append(100 * result.summary["accuracy"])
+            trial = trial.skewed(seed) if protocol.skew else trial
+            return (trial.combined() if protocol.pairing == "source-combine" else trial).run(column, seed)
+
+        accuracies = {column.title: np.empty((len(tasks), protocol.seeds)) for column in columns}
+        with step(f"Running {suite.name}", len(columns) * len(tasks) * protocol.seeds) as advance:
+            for column, (row, task), seed in product(columns, enumerate(tasks), range(protocol.seeds)):
+                question = {
+                    "suite": suite.name,
+                    "sources": task[0],
+                    "target": task[1],
+                    "column": column.title,
+                    "seed": seed,
+                }
+                question |= {"skew": protocol.skew, "pairing": protocol.pairing, "images": asdict(images)}
+                question |= {
+                    "data": [digest(name) for name in (*task[0], task[1])],
+                    "settings": column.estimator.settings(),
+                }
+                record = journal.recall(question, partial(attempt, column, task, seed))
+                accuracies[column.title][row, seed] = 100 * record["accuracy"]
                 advance(1)
-    return Scores(suite, [_task_name(task) for task in suite.tasks], accuracies)
+
+        names = [f"{'+'.join(sources) if len(sources) < 3 else 'others'} > {target}" for sources, target in tasks]
+        if protocol.pairing == "single-best":
+            names, accuracies = _single_best(tasks, accuracies)
+        missing = [name for name in suite.files if name not in domains]
+        remark = (
+            f"Partial: {suite.name} lacks {listed(missing)}. The rest comes from: {suite.origin}" if missing else ""
+        )
+        return Scores(suite.name, names, accuracies, not protocol.skew and protocol.pairing != "single-best", remark)
+
+    def _tasks(self, suite: Suite, present: list[str], store: Store) -> list[Pairing]:
+        pairing, tasks = self.protocol.pairing, suite.tasks
+        if pairing is not None:
+            tasks = (all_pairs if pairing in ("all-pairs", "single-best") else leave_one_out)(list(suite.files))
+        tasks = [(tuple(name for name in sources if name in present), target) for sources, target in tasks]
+        tasks = [(sources, target) for sources, target in tasks if sources and target in present]
+        if not tasks:
+            raise InputError(
+                f"{store.folder or 'With no --data or WHERRY_DATA, the cache'} lacks files of {suite.name}: "
+                f"{listed(place for name, place in suite.files.items() if name not in present)}. "
+                f"They come from: {suite.origin}"
+            )
+        if unknown := set(self.protocol.target) - {target for _, target in tasks}:
+            raise InputError(f"{suite.name} has no target {listed(unknown)}. Its domains: {listed(present)}.")
+        return [task for task in tasks if task[1] in self.protocol.target or not self.protocol.target]
 
 
-def _estimators(methods: Sequence[str], settings: Mapping[str, Any], suite: Suite) -> list[Adapter]:
-    """A setting goes to each method that has it; one that none has is an error."""
-    kinds = [method_class(method) for method in dict.fromkeys(methods)]
-    names = [set(map(setting_name, setting_types(kind))) for kind in kinds]
-    estimators = []
-    for kind, own in zip(kinds, names, strict=True):
-        others = set().union(*names) - own
-        given = {name: value for name, value in settings.items() if setting_name(name) not in others}
-        estimators.append(build_method(kind() if suite.as_published else kind.name, given, {}))
-    return estimators
+def _embedded(inputs: Callable[[ImageSettings], Inputs], settings: ImageSettings, domain: Domain) -> Domain:
+    rows = inputs(settings).rows(domain)
+    return replace(domain.take(rows.readable), X=rows.X)
 
 
-def _embedded(domains: dict[str, Domain], inputs: Inputs) -> dict[str, Domain]:
-    rows = {name: inputs.rows(domain) for name, domain in domains.items() if domain.is_images}
-    return domains | {name: replace(found.domain.take(found.readable), X=found.X) for name, found in rows.items()}
-
-
-def _task_name(task: Pairing) -> str:
-    sources, target = task
-    return f"{'+'.join(sources) if len(sources) < 3 else 'others'} > {target}"
+def _single_best(tasks: list[Pairing], accuracies: dict[str, np.ndarray]) -> tuple[list[str], dict[str, np.ndarray]]:
+    targets = np.array([target for _, target in tasks])
+    groups = {f"best > {target}": targets == target for target in dict.fromkeys(targets)}
+    best = {
+        title: np.array([max(values[rows], key=np.mean) for rows in groups.values()])
+        for title, values in accuracies.items()
+    }
+    return list(groups), best

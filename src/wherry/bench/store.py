@@ -1,29 +1,49 @@
-"""The folder of data sets, whose archives are unpacked into the cache."""
+"""The folder of data sets. Archives are unpacked into the cache, and downloads go there too."""
 
 import hashlib
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from wherry.core.errors import InputError, reading
-from wherry.core.files import cache_folder
+from wherry.core.files import cache_folder, cache_root
 from wherry.core.progress import step
+
+
+class MissingDataError(InputError):
+    """A data set's file is neither in the folder nor among the downloads."""
 
 
 @dataclass(frozen=True)
 class Store:
-    folder: Path
+    folder: Path | None
 
     def path(self, name: str) -> Path:
-        """A file or folder, which may also lie in a zip archive named after its first part."""
-        top = Path(name).parts[0]
-        archive = self.folder / f"{top}.zip"
-        root = _unpacked(archive) if archive.is_file() and not (self.folder / top).exists() else self.folder
-        if not (root / name).exists():
-            raise InputError(f"{self.folder} holds no {name}. docs/benchmarks.md says where each data set comes from.")
-        return root / name
+        """A file or folder, which may also lie in a zip archive that stands in for a folder above it."""
+        parts = Path(name).parts
+        for root in filter(None, (self.folder, cache_root() / "downloads")):
+            if (root / name).exists():
+                return root / name
+            for depth in range(len(parts)):
+                archive = root.joinpath(*parts[:depth], f"{parts[depth]}.zip")
+                if archive.is_file() and (found := _unpacked(archive).joinpath(*parts[depth:])).exists():
+                    return found
+        raise MissingDataError(name)
+
+    def download(self, files: Mapping[str, tuple[str, str]]) -> None:
+        """Fetch each name's address, unless it is here already. Only a file with the given checksum is kept."""
+        import pooch
+
+        for name, (address, checksum) in files.items():
+            try:
+                self.path(name.removesuffix(".zip"))
+            except MissingDataError:
+                path = cache_folder("downloads") / name
+                with step(f"Downloading {address}"), reading(address, "a download", "Try again later."):
+                    pooch.retrieve(address, checksum, path.name, path.parent)
 
 
 def _unpacked(archive: Path) -> Path:
@@ -34,6 +54,10 @@ def _unpacked(archive: Path) -> Path:
         draft = Path(tempfile.mkdtemp(dir=folder.parent))
         try:
             with reading(archive, "a zip archive"), step(f"Unpacking {archive.name}"), zipfile.ZipFile(archive) as file:
+                if (size := sum(member.file_size for member in file.infolist())) > shutil.disk_usage(draft).free:
+                    raise InputError(
+                        f"{archive} unpacks to {size / 1e9:,.1f} GB, more than is free in {folder.parent}."
+                    )
                 file.extractall(draft)  # It drops drive letters and "..", and makes no links.
                 if not folder.exists():  # Another run may have been quicker.
                     draft.rename(folder)

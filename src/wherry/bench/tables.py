@@ -1,20 +1,97 @@
-"""A suite's scores as a table, beside the published ones."""
+"""Scores beside the published ones, for the terminal and as CSV, Markdown and LaTeX."""
 
-from statistics import fmean
+import re
+import tomllib
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
 
 from wherry.bench.runner import Scores
+from wherry.core.files import replacing
+from wherry.workflow.outputs import require_replaceable, write_csv
+
+Grid = list[list[str]]
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+_LATEX |= {mark: f"${mark}$" for mark in "<>|"} | {mark: rf"\{mark}" for mark in "&%$#_{}"} | {"[": "{[}", "*": "{*}"}
 
 
-def as_text(scores: Scores) -> str:
+def grid(results: Sequence[Scores]) -> Grid:
+    """One suite has a row per task; several have a row each."""
+    scores = results[0]
+    if len(results) > 1:
+        means = {title: np.array([suite.accuracies[title].mean(0) for suite in results]) for title in scores.accuracies}
+        scores = Scores("", [suite.suite for suite in results], means, False, "")
+    published = tomllib.loads(files("wherry.bench").joinpath("published.toml").read_text("utf-8")).get(scores.suite, {})
     columns = [["Task", *scores.tasks, "Mean"]]
-    for method, accuracies in scores.accuracies.items():
-        columns.append([method, *(f"{value:.1f}" for value in (*accuracies, fmean(accuracies)))])
-        if published := scores.suite.published.get(method):
-            cells = [f"{value:.1f}" for value in published] if len(published) > 1 else [""] * len(scores.tasks)
-            columns.append(["published", *cells, f"{fmean(published):.1f}"])
-    widths = [max(map(len, column)) for column in columns]
+    for title, values in scores.accuracies.items():
+        columns.append([title, *map(_cell, values), _cell(values.mean(0))])
+        if scores.comparable and title in published:
+            columns.append(["published", *_published_cells(published[title], published.get("tasks", []), scores.tasks)])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _cell(by_seed: np.ndarray) -> str:
+    return f"{by_seed.mean():.1f}" + (f" ± {by_seed.std(ddof=1):.1f}" if len(by_seed) > 1 else "")
+
+
+def _published_cells(figures: list[float] | float, their_tasks: list[str], tasks: list[str]) -> list[str]:
+    if not isinstance(figures, list):
+        return [*[""] * len(tasks), f"{figures:.1f}"]
+    by_task = dict(zip(their_tasks, figures, strict=True))
+    shown = [by_task[task] for task in tasks if task in by_task]
+    mean = f"{np.mean(shown):.1f}" if len(shown) == len(tasks) else ""
+    return [*(f"{by_task[task]:.1f}" if task in by_task else "" for task in tasks), mean]
+
+
+def remarks(results: Sequence[Scores]) -> list[str]:
+    return [scores.remark for scores in results if scores.remark]
+
+
+def as_text(results: Sequence[Scores]) -> str:
+    rows = grid(results)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join([first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))])
-        for first, *rest in zip(*columns, strict=True)
+        for first, *rest in rows
     ]
-    return "\n".join([*lines, scores.suite.remark]).rstrip()
+    return "\n".join([*lines, *remarks(results)])
+
+
+def _table_paths(folder: Path) -> list[Path]:
+    return [folder / f"table.{suffix}" for suffix in ("csv", "md", "tex")]
+
+
+def require_own_tables(folder: Path) -> None:
+    """Tables carry no mark of their own, so they count as wherry's only beside its results."""
+    if not (folder / "results.jsonl").exists():
+        require_replaceable(_table_paths(folder))
+
+
+def write_tables(results: Sequence[Scores], folder: Path) -> None:
+    (header, *rows), notes = grid(results), remarks(results)
+
+    def markdown(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<|&])", r"\\\1", text)
+
+    def latex(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in text)
+
+    lines = ["| " + " | ".join(map(markdown, row)) + " |" for row in (header, *rows)]
+    lines.insert(1, "|---" + "|---:" * (len(header) - 1) + "|")
+    head, *body, mean = (" & ".join(map(latex, row)) + r" \\" for row in (header, *rows))
+    tabular = [
+        rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
+        head,
+        r"\hline",
+        *body,
+        r"\hline",
+        mean,
+        r"\end{tabular}",
+    ]
+    with replacing(*_table_paths(folder)) as (csv, md, tex):
+        write_csv(csv, header, [*rows, *([note] for note in notes)])
+        md.write_text("\n".join([*lines, "", *map(markdown, notes)]), "utf-8")
+        tex.write_text("\n".join([*tabular, "", *map(latex, notes)]), "utf-8")

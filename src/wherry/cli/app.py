@@ -7,6 +7,7 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
+from wherry.bench.protocol import Protocol
 from wherry.core.errors import InputError, WherryError
 from wherry.core.image_settings import ImageSettings
 from wherry.core.table_settings import TableSettings
@@ -29,7 +30,7 @@ Assignments = Annotated[
 ]
 Device = Annotated[str, Parameter(help="auto, cpu, cuda or cuda:N, for networks.")]
 _METHOD_HELP = f"One of {', '.join(METHODS)}."
-_TABLES, _IMAGES = TableSettings(), ImageSettings()
+_TABLES, _IMAGES, _PROTOCOL = TableSettings(), ImageSettings(), Protocol()
 
 
 @app.command(sort_key=1)
@@ -133,24 +134,37 @@ def bench(
     data: Annotated[Path | None, Parameter(env_var="WHERRY_DATA")] = None,
     method: Annotated[list[str] | None, Parameter(help=f"{_METHOD_HELP} Repeatable.")] = None,
     assignments: Assignments = None,
+    out: Path | None = None,
+    download: bool = False,
     device: Device = "auto",
+    protocol: Annotated[Protocol, Parameter(name="*", group=Group("Protocol", sort_key=1))] = _PROTOCOL,
     images: Images = _IMAGES,
 ) -> None:
-    """Run a published suite, and print the accuracies beside the published ones.
+    """Run a suite of tasks, and print the accuracies beside the published ones.
 
     Parameters
     ----------
     suite
-        Such as office-caltech-surf, usps-mnist or pacs. An unknown name lists them all.
+        Such as office-caltech-surf, usps-mnist or pacs, or a folder of your own domains. An unknown name lists all.
     data
         The folder that holds the data sets.
+    out
+        A folder for the results and tables. A second run into it goes on where the first stopped.
+    download
+        Accept DomainNet's terms, which a run without this shows, and fetch it.
     """
-    from wherry.bench.runner import run_suite
-    from wherry.bench.tables import as_text
+    from wherry.bench import tables
+    from wherry.bench.runner import Benchmark
     from wherry.cli.terminal import say
 
-    methods = method or ["source-only", "meda"]
-    say(as_text(run_suite(suite, data, methods, _settings(assignments), device=device, images=images)))
+    if out:
+        tables.require_own_tables(out)
+    methods, settings = method or ["source-only", "meda"], _settings(assignments)
+    benchmark = Benchmark(methods=methods, settings=settings, protocol=protocol, images=images, device=device)
+    results = benchmark.run(suite, data, out, download=download)
+    say(tables.as_text(results))
+    if out:
+        tables.write_tables(results, out)
 
 
 @app.command(sort_key=5)

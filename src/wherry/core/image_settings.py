@@ -1,7 +1,7 @@
 """The choices that turn an image into features. They need no torch, so every interface can name them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wherry.core.errors import InputError
 
@@ -40,6 +40,11 @@ class ImageSettings:
     @property
     def frozen_backbone(self) -> str:
         return str(self.backbone or DEFAULT_BACKBONE)
+
+    def for_method(self, estimator: object) -> "ImageSettings":
+        """A deep method's own backbone and size also hold when it leaves the backbone frozen."""
+        own = {name: value for name in ("backbone", "image_size") if (value := getattr(estimator, name, None))}
+        return replace(self, **own)
 
     def __post_init__(self) -> None:
         if self.pooling not in POOLINGS:

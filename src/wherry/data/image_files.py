@@ -61,8 +61,8 @@ def single_image(path: Path) -> Domain:
     return Domain(str(path), np.array([str(path)]), None, np.array([path.name]))
 
 
-def parse_list(text: str, path: Path) -> Domain:
-    """Paths count from the list's folder, or from the one above it, where data sets often keep their lists."""
+def parse_list(text: str, path: Path, root: Path | None = None) -> Domain:
+    """Without `root`, paths count from the list's folder, the one above it, or the working folder: where they are."""
     entries = []
     for number, line in enumerate(text.splitlines(), 1):
         if match := LIST_LINE.fullmatch(line):
@@ -71,7 +71,7 @@ def parse_list(text: str, path: Path) -> Domain:
             raise InputError(f"{path}, line {number} is {line[:80]!r}. Write an image's path, then its label if any.")
     names = [name.replace("\\", "/") for name, _ in entries]
     roots = [path.parent, path.absolute().parent.parent, Path()]
-    root = next((root for root in roots if any((root / name).is_file() for name in names[:100])), None)
+    root = root or next((base for base in roots if any((base / name).is_file() for name in names[:100])), None)
     if root is None:
         raise InputError(f"{path} lists {names[0]}, which is not in {path.absolute().parent}. Put the list there.")
     paths = np.array([os.path.join(root, name) for name in names])

@@ -77,7 +77,11 @@ def read_workbook(path: Path, settings: TableSettings) -> Table:
         names = [name for name in book.sheet_names if name_key(name) == name_key(settings.sheet or name)]
         if not names:
             raise InputError(f"{path} has no sheet {settings.sheet!r}. Its sheets: {listed(book.sheet_names)}.")
-        filled = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).start is not None}
+        filled = {
+            name: sheet
+            for name in names
+            if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).start is not None
+        }
         if len(filled) > 1:
             raise InputError(f"{path} has several sheets: {listed(filled)}. Choose one with --sheet.")
         rows = [row for sheet in filled.values() for row in sheet.to_python(skip_empty_area=False)]

@@ -25,3 +25,8 @@ def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
         return float(-(1 - doubt) * logs[np.arange(len(y)), y].mean() - doubt * logs.mean())
 
     return float(np.exp(minimize_scalar(loss, bounds=(-4, 5), options={"xatol": 0.02}).x) / spread)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between confidence and accuracy, over ten equal ranges of confidence."""
+    return float(np.abs(np.bincount((confidence * 10).astype(int).clip(max=9), confidence - right)).sum() / len(right))

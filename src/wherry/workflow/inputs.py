@@ -61,8 +61,7 @@ class Inputs:
         if self.keeps_images:
             return
         if any(domain.is_images for domain in domains):
-            own = {name: value for name in ("backbone", "image_size") if (value := getattr(estimator, name, None))}
-            self.images = replace(images, **own)
+            self.images = images.for_method(estimator)
         # svmlight files state no width, so among them the largest counts.
         matrices = [domain for domain in domains if not domain.is_images]
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]

@@ -1,0 +1,56 @@
+"""The columns of a benchmark's table: each method, under each variation that the protocol asks for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from wherry.bench.protocol import Protocol
+from wherry.core.estimator import Adapter
+from wherry.core.settings import setting_name, setting_types
+from wherry.registry import build_method, method_class
+
+_WITHOUT_EACH_PART = {
+    "meda": [{"manifold": "false"}, {"alignment_weight": "0"}, {"graph_weight": "0"}],
+    "m3sda": [{"source_target": "false"}, {"source_source": "false"}],
+    "m3sda-beta": [{"source_target": "false"}, {"source_source": "false"}],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    title: str
+    estimator: Adapter
+    n_classes: int  # 0 for all.
+    oracle_weights: bool  # Sources are weighted by their accuracy on the target's labels, as in the M3SDA paper.
+
+
+def plan_columns(
+    methods: Sequence[str],
+    settings: Mapping[str, Any],
+    shared: Mapping[str, Any],
+    protocol: Protocol,
+    as_published: bool,
+) -> list[Column]:
+    """A setting goes to each method that has it; one that none has is an error."""
+    kinds = list(dict.fromkeys(map(method_class, methods)))
+    names = [set(map(setting_name, setting_types(kind))) for kind in kinds]
+    swept, _, values = (protocol.sweep or "").partition("=")
+    columns = []
+    for kind, own in zip(kinds, names, strict=True):
+        foreign = set().union(*names) - own
+        sweep = (
+            [{swept: value} for value in values.split(",")] if swept and setting_name(swept) not in foreign else [{}]
+        )
+        parts = [{}, *_WITHOUT_EACH_PART.get(kind.name, [])] if protocol.ablation else [{}]
+        for part, value, n_classes in product(parts, sweep, protocol.classes or [0]):
+            given = {name: v for name, v in settings.items() if setting_name(name) not in foreign} | part | value
+            oracles = [name for name, v in given.items() if setting_name(name) == "source_weights" and v == "oracle"]
+            words = [kind.name, *(f"{name}={v}" for name, v in (part | value).items())]
+            words += [f"{n_classes} classes"] * bool(n_classes)
+            words += ["(oracle)"] * bool(oracles or protocol.pairing == "single-best")
+            estimator = build_method(
+                kind() if as_published else kind.name, given | dict.fromkeys(oracles, "equal"), shared
+            )
+            columns.append(Column(" ".join(words), estimator, n_classes, bool(oracles)))
+    return columns

@@ -1,0 +1,79 @@
+"""One method on one task, through `label`."""
+
+import time
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from wherry.bench.columns import Column
+from wherry.core.errors import InputWarning
+from wherry.data.classes import encode, find_classes
+from wherry.data.domain import Domain
+from wherry.numerics.calibration import calibration_error
+from wherry.registry import build_method
+from wherry.workflow.labelling import label
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    sources: list[Domain]
+    target: Domain
+    test: Domain | None  # Scored in place of the target.
+
+    def with_first_classes(self, count: int) -> "Trial":
+        kept = find_classes(self.sources, [])[:count]
+
+        def cut(domain: Domain) -> Domain:
+            return domain if domain.y is None else domain.take(encode(domain.y, kept) >= 0)
+
+        return Trial([cut(source) for source in self.sources], cut(self.target), self.test and cut(self.test))
+
+    def skewed(self, seed: int) -> "Trial":
+        classes = find_classes([self.target], [])
+        rng = np.random.default_rng([seed, len(self.target)])
+        kept = rng.permutation(len(classes))[len(classes) // 3 :]
+
+        def thin(domain: Domain) -> Domain:
+            codes, chosen = encode(np.asarray(domain.y), classes), np.zeros(len(domain), bool)
+            for code, share in zip(kept, np.geomspace(1, 0.05, len(kept)), strict=True):
+                rows = rng.permutation(np.flatnonzero(codes == code))
+                chosen[rows[: max(1, round(share * len(rows)))]] = True
+            return domain.take(chosen)
+
+        return replace(self, target=thin(self.target), test=self.test and thin(self.test))
+
+    def combined(self) -> "Trial":
+        parts = [source.X for source in self.sources]
+        if sparse.issparse(parts[0]):
+            width = max(part.shape[1] for part in parts)
+            X = sparse.vstack([sparse.csr_array((p.data, p.indices, p.indptr), (p.shape[0], width)) for p in parts])
+        else:
+            X = np.concatenate(parts)
+        y = np.concatenate([np.asarray(source.y) for source in self.sources])
+        return replace(self, sources=[replace(self.sources[0], name="combined", X=X, y=y, ids=None)])
+
+    def run(self, column: Column, seed: int) -> dict[str, Any]:
+        estimator = build_method(column.estimator, {"random_state": seed}, {})
+        if column.oracle_weights:
+            baseline = replace(
+                column, estimator=build_method("source-only-network", {}, estimator.get_params()), oracle_weights=False
+            )
+            alone = [replace(self, sources=[source]).run(baseline, seed)["accuracy"] for source in self.sources]
+            estimator.set_params(source_weights=alone)
+        start = time.perf_counter()
+        with warnings.catch_warnings():
+            warnings.simplefilter("once", InputWarning)
+            result = label(self.sources, replace(self.target, y=None), method=estimator)
+            scored = self.test or self.target
+            found = result.model.label(scored) if self.test else result
+        readable = ~np.isnan(found.confidence)
+        right = (encode(np.asarray(scored.y), found.classes) == found.probabilities.argmax(1))[readable]
+        estimate = {key: value for key, value in result.summary.items() if key.startswith("estimated_accuracy")}
+        return estimate | {
+            "accuracy": float(right.mean()),
+            "calibration_error": calibration_error(found.confidence[readable], right),
+            "seconds": round(time.perf_counter() - start, 2),
+        }
