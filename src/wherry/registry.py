@@ -9,14 +9,37 @@ from wherry.core.errors import InputError
 if TYPE_CHECKING:
     from wherry.core.estimator import Adapter
 
-DEFAULT_METHOD = "meda"
+DEFAULT_METHOD = "auto"
 METHODS = {
-    "meda": "wherry.shallow.meda:MEDA",
-    "source-only": "wherry.shallow.source_only:SourceOnly",
+    "auto": "wherry.auto.estimator:AutoAdapt",
+    "meda": "wherry.shallow.methods.meda:MEDA",
+    "source-only": "wherry.shallow.methods.source_only:SourceOnly",
     "m3sda": "wherry.deep.methods.m3sda:M3SDA",
     "m3sda-beta": "wherry.deep.methods.m3sda:M3SDABeta",
     "source-only-network": "wherry.deep.methods.source_network:SourceOnlyNetwork",
     "adabn": "wherry.deep.methods.source_network:AdaBN",
+    "1-nn": "wherry.shallow.methods.plain:NearestNeighbour",
+    "svm": "wherry.shallow.methods.plain:SVM",
+    "pca": "wherry.shallow.methods.plain:PCA",
+    "tca": "wherry.shallow.methods.tca:TCA",
+    "gfk": "wherry.shallow.methods.gfk:GFK",
+    "sa": "wherry.shallow.methods.sa:SA",
+    "jda": "wherry.shallow.methods.jda:JDA",
+    "tjm": "wherry.shallow.methods.tjm:TJM",
+    "artl": "wherry.shallow.methods.artl:ARTL",
+    "coral": "wherry.shallow.methods.coral:CORAL",
+    "sca": "wherry.shallow.methods.sca:SCA",
+    "jgsa": "wherry.shallow.methods.jgsa:JGSA",
+    "ddc": "wherry.deep.methods.ddc:DDC",
+    "dan": "wherry.deep.methods.dan:DAN",
+    "dann": "wherry.deep.methods.dann:DANN",
+    "deep-coral": "wherry.deep.methods.deep_coral:DeepCORAL",
+    "rtn": "wherry.deep.methods.rtn:RTN",
+    "jan": "wherry.deep.methods.jan:JAN",
+    "adda": "wherry.deep.methods.adda:ADDA",
+    "se": "wherry.deep.methods.se:SE",
+    "mcd": "wherry.deep.methods.mcd:MCD",
+    "dctn": "wherry.deep.methods.dctn:DCTN",
 }
 
 

@@ -64,8 +64,7 @@ def test_one_table_can_hold_all_domains(wherry, folder):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("f0,f1,f2,f3\n1,2,3,4\n1,NaN,3,4\n", "row 3, column 'f1'"),
-        ("f0,f1,f2,f3\n1,2,3,4\n1,2,,4\n", "row 3, column 'f2' is empty"),
+        ("f0,f1,f2,f3\n1,2,3,4\n1,inf,3,4\n", "row 3, column 'f1'"),
         ("f0,f1,f2,f3\n1,2,3,4\n1,2,3,high\n", "row 3, column 'f3' holds 'high'"),
         ("f0,f1,f2,g\n1,2,3,4\n", "lacks 'f3' and adds 'g'"),
         ("", "is empty"),

@@ -105,7 +105,7 @@ def test_numbers_that_read_both_ways_need_the_decimal_mark(tmp_path):
     ("text", "message"),
     [
         ("Title\n\na,b,label\n1,2,x\n\n3,oops,y\n", "row 6, column 'b' holds 'oops'"),
-        ("a,b,label\n1,2,x\n3,inf,y\n", "row 3, column 'b' holds 'inf'"),
+        ("a,b,label\n1,2,x\n3,inf,y\n", "row 3, column 'b' holds an infinite"),
         ("a,b,label\n1,2,x\n\n3,4,y\n5,6\n", "row 5 has 2 cells"),
         ("a,a,label\n1,2,x\n", "2 columns called 'a'"),
         ("a,b,label\n", "no rows of data"),

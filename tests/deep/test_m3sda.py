@@ -55,7 +55,7 @@ def test_steps_are_those_of_the_paper(kind):
     trainer = Trainer(network, dict.fromkeys(parts, 1e-3), 0.01)
     for _ in range(3):
         *sources, target = torch.randn(4, 8, 5).double()
-        batch = Batch(sources, list(torch.randint(4, (3, 8))), target, 0)
+        batch = Batch(sources, list(torch.randint(4, (3, 8))), [target], 0, 0)
         plain_step(G, W, b, optimiser, batch, kind is M3SDABeta)
         for update in method.step(network, batch):
             trainer._apply(update)

@@ -51,7 +51,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("method", ["meda", "source-only"])
+@pytest.mark.parametrize("method", ["auto", "meda", "source-only"])
 @pytest.mark.parametrize(("width", "seed"), [(4, 0), (25, 1), (80, 2)])
 @pytest.mark.parametrize("name", CASES)
 def test_within_three_points_of_logistic_regression(name, width, seed, method):

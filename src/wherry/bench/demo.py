@@ -7,6 +7,7 @@ from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 from sklearn.datasets import load_digits
 
+from wherry.report.verdict import outcome
 from wherry.workflow.labelling import label
 
 _FONTS = {
@@ -26,7 +27,7 @@ def run_demo(out: Path | None) -> str:
         f"Sources: {len(sources) * _ROWS_PER_DOMAIN:,} typeset digits ({', '.join(sources)})\n"
         f"Target: {len(adapted):,} handwritten digits, whose labels only score the result\n"
         f"Accuracy without adaptation: {plain.accuracy:.1%}\n"
-        f"Accuracy with {adapted.summary['method']}: {adapted.accuracy:.1%}"
+        f"Accuracy with {adapted.summary['method']}: {adapted.accuracy:.1%}\n{outcome(adapted.summary)[0]}"
     )
 
 

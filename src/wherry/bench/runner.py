@@ -58,7 +58,7 @@ class Benchmark:
         tasks = self._tasks(suite, [name for name in domains if name in tests or not suite.test_files], store)
         embedded = cache(partial(_embedded, cache(lambda settings: Inputs(images=settings, device=self.device))))
 
-        digest = cache(lambda name: joblib.hash((domains[name].X, domains[name].y), coerce_mmap=True)[:12])
+        digest = cache(lambda name: joblib.hash(domains[name], coerce_mmap=True)[:12])
 
         def attempt(column: Column, task: Pairing, seed: int) -> Record:
             trial = Trial([domains[name] for name in task[0]], domains[task[1]], tests.get(task[1]))

@@ -53,7 +53,11 @@ class Trial:
         else:
             X = np.concatenate(parts)
         y = np.concatenate([np.asarray(source.y) for source in self.sources])
-        return replace(self, sources=[replace(self.sources[0], name="combined", X=X, y=y, ids=None)])
+        worded = [source.categories for source in self.sources if source.categories is not None]
+        categories = np.vstack(worded) if worded else None
+        return replace(
+            self, sources=[replace(self.sources[0], name="combined", X=X, y=y, ids=None, categories=categories)]
+        )
 
     def run(self, column: Column, seed: int) -> dict[str, Any]:
         estimator = build_method(column.estimator, {"random_state": seed}, {})

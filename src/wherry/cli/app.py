@@ -28,7 +28,7 @@ Images = Annotated[ImageSettings, Parameter(name="*", group=Group("Images", sort
 Assignments = Annotated[
     list[str] | None, Parameter(name="--set", help="NAME=VALUE, a setting of the method. Repeatable.")
 ]
-Device = Annotated[str, Parameter(help="auto, cpu, cuda or cuda:N, for networks.")]
+Device = Annotated[str, Parameter(help="auto, cpu, cuda or cuda:N. auto uses a GPU for networks only.")]
 _METHOD_HELP = f"One of {', '.join(METHODS)}."
 _TABLES, _IMAGES, _PROTOCOL = TableSettings(), ImageSettings(), Protocol()
 
@@ -54,12 +54,12 @@ def label(
     target
         The file or image folder to label.
     out
-        The folder for predictions.csv, summary.json and model.safetensors.
+        The folder for predictions.csv, report.html, summary.json and model.safetensors.
     seed
         Fixes every random choice.
     """
     from wherry.cli.terminal import say
-    from wherry.cli.verdict import verdict
+    from wherry.report.verdict import checks, outcome
     from wherry.workflow import labelling
 
     settings = _settings(assignments)
@@ -74,7 +74,10 @@ def label(
         tables=tables,
         images=images,
     )
-    say(verdict(result.summary, out))
+    summary = result.summary
+    say(f"Labelled {len(result):,} samples of {summary['target']['name']} with {summary['method']}.")
+    say("\n".join([*outcome(summary), *(f"Check: {line}" for line in checks(summary))]))
+    say(f"Wrote predictions.csv, report.html, summary.json and model.safetensors to {out}")
 
 
 @app.command(sort_key=2)
@@ -104,8 +107,8 @@ def predict(
     from wherry.cli.terminal import say
     from wherry.workflow.model import load
 
-    found = load(model, device=device, backbone=backbone).label(samples, tables=tables, out=out)
-    say(f"Wrote {len(found):,} rows to {out}")
+    count = load(model, device=device, backbone=backbone).label_into(out, samples, tables=tables)
+    say(f"Wrote {count:,} rows to {out}")
 
 
 @app.command(sort_key=3)
@@ -159,7 +162,7 @@ def bench(
 
     if out:
         tables.require_own_tables(out)
-    methods, settings = method or ["source-only", "meda"], _settings(assignments)
+    methods, settings = method or ["source-only", "meda", "auto"], _settings(assignments)
     benchmark = Benchmark(methods=methods, settings=settings, protocol=protocol, images=images, device=device)
     results = benchmark.run(suite, data, out, download=download)
     say(tables.as_text(results))

@@ -25,6 +25,10 @@ class InputWarning(UserWarning):
     """Something about the input was decided or left out, which its owner should know."""
 
 
+class DriftWarning(InputWarning):
+    """New samples are unlike the target that a model was adapted to."""
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message."""
     items = list(items)

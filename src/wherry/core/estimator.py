@@ -18,6 +18,7 @@ from wherry.core.files import PathLike, replacing
 from wherry.core.limits import require_memory
 from wherry.core.model_file import State, model_bytes
 from wherry.core.settings import Seed, check_settings, plain, setting_types
+from wherry.core.sparse_reduction import fit_reduction, reduce_rows
 from wherry.core.task import TARGET, Task, arrange, domain_ids, source_labels
 
 _ROUTED = {"sample_domain": True}
@@ -71,7 +72,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         """
         check_settings(self)
         X = self._validated(X, reset=True)
-        ids = domain_ids(0 if sample_domain is None else sample_domain, len(X))
+        ids = domain_ids(0 if sample_domain is None else sample_domain, X.shape[0])
         is_source = ids >= 0
         if not is_source.any():
             raise InputError("Every sample_domain is negative, so there is no source. Give sources ids from 0 up.")
@@ -79,12 +80,14 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         if len(classes) < 2:
             raise InputError(f"The sources hold only one class, {listed(classes)}. Give labelled rows of at least two.")
 
+        self.reduction_ = fit_reduction(X if is_source.all() else X[is_source])
+        X = self.dense(X)
         source, target = (X, X[:0]) if is_source.all() else (X[is_source], X[~is_source])
         self._packed_target = _fingerprint(target) if len(target) else None
         if X_target is not None:
             if len(target):
                 raise InputError("The target is given twice. Use X_target or negative sample_domain, not both.")
-            target = self._validated(X_target, reset=False)
+            target = self.dense(self._validated(X_target, reset=False))
         elif self.adapts and not len(target):
             message = "No target was given, so the model learns from the sources alone. Pass X_target or sample_domain."
             warnings.warn(message, NoTargetWarning, stacklevel=2)
@@ -142,6 +145,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             "source_ids": self.source_ids_.tolist(),
             "n_features": getattr(self, "n_features_in_", None),
             "feature_names": plain(getattr(self, "feature_names_in_", None)),
+            "reduction": self.reduction_,
             "fitted": self._fitted_state(),
         }
 
@@ -151,7 +155,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         settings = state["settings"] | changes
         model = cls(**{name: value for name, value in settings.items() if name in setting_types(cls)})
         model.classes_, model.source_ids_ = np.array(state["classes"]), np.array(state["source_ids"])
-        model._packed_target = None
+        model._packed_target, model.reduction_ = None, state["reduction"]
         if state["n_features"] is not None:
             model.n_features_in_ = state["n_features"]
         if state["feature_names"] is not None:
@@ -159,22 +163,27 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         model._restore(state["fitted"])
         return model
 
-    def _validated(self, X: Any, *, reset: bool) -> np.ndarray:
+    def _validated(self, X: Any, *, reset: bool) -> Any:
         if hasattr(X, "columns") and not reset:
             names = list(getattr(self, "feature_names_in_", []))
             if len(names) == len(X.columns) and set(names) == set(X.columns):
                 X = X[names]
-        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+
+    def dense(self, X: Any) -> np.ndarray:
+        """Rows as the method takes them. Wide sparse ones are reduced, as they were for the fit."""
+        if self.reduction_ is not None:
+            return reduce_rows(X, self.reduction_)
         if sparse.issparse(X):
             job = f"Working on {X.shape[0]:,} sparse rows of {X.shape[1]:,} features"
-            require_memory(4 * X.dtype.itemsize * X.shape[0] * X.shape[1], job, "Reduce them first, with TruncatedSVD.")
-            X = X.toarray()
+            require_memory(4 * X.dtype.itemsize * X.shape[0] * X.shape[1], job, "Give fewer rows at a time.")
+            return np.asarray(X.toarray())
         return np.asarray(X)
 
     def _new_rows(self, X: Any, sample_domain: Any) -> tuple[np.ndarray, np.ndarray]:
         """Validated rows, and their domains as the task coded them."""
         check_is_fitted(self)
-        X = self._validated(X, reset=False)
+        X = self.dense(self._validated(X, reset=False))
         ids = domain_ids(TARGET if sample_domain is None else sample_domain, len(X))
         # A source that fit never saw, as in a held-out fold, is a new place like the target.
         return X, np.where(np.isin(ids, self.source_ids_), np.searchsorted(self.source_ids_, ids), TARGET)

@@ -21,13 +21,16 @@ _MEND = "Use a model.safetensors that wherry wrote, or copy it again."
 
 def model_bytes(tree: State) -> bytes:
     arrays: dict[str, np.ndarray] = {}
+    names: dict[int, str] = {}
 
     def set_aside(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if not isinstance(value, np.ndarray):
             raise TypeError(f"A state holds arrays and JSON values, not {type(value).__name__}.")
-        name = str(len(arrays))
+        if (name := names.get(id(value))) is not None:  # Candidates share arrays, which are stored once.
+            return {_ARRAY: name}
+        name = names[id(value)] = str(len(arrays))
         arrays[name] = np.require(value, requirements="C")  # safetensors saves other layouts silently wrong.
         return {_ARRAY: name}
 

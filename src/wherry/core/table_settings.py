@@ -22,6 +22,8 @@ class TableSettings:
         The value of the domain column that marks the target.
     ignore_column
         A column that is not a feature. May be given several times.
+    category_column
+        A column of categories that look like numbers; columns of words need no naming. May be given several times.
     encoding
         The text encoding, such as shift_jis. UTF-8, UTF-16 and Windows-1252 are recognised without it.
     separator
@@ -37,14 +39,16 @@ class TableSettings:
     domain_column: str | None = None
     target_domain: str | None = None
     ignore_column: Sequence[str] = ()
+    category_column: Sequence[str] = ()
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        ignored = [self.ignore_column] if isinstance(self.ignore_column, str) else self.ignore_column
-        object.__setattr__(self, "ignore_column", tuple(ignored))
+        for name in ("ignore_column", "category_column"):
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and len(self.separator) != 1:

@@ -1,6 +1,7 @@
 """What a method learns from: labelled source rows and unlabelled target rows, in an order set by their content."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from wherry.core.errors import InputError
+from wherry.core.limits import require_memory
 
 TARGET = -1
 
@@ -39,6 +41,20 @@ class Task:
     def source_domain(self) -> np.ndarray:
         return self.domain[: len(self.y)]
 
+    def take(self, source: np.ndarray, n_target: int) -> "Task":
+        """These source rows, and the target's first rows."""
+        rows = np.r_[source, len(self.y) + np.arange(min(n_target, len(self.target)))]
+        return (
+            self
+            if len(rows) == len(self.X)
+            else replace(self, X=self.X[rows], y=self.y[source], domain=self.domain[rows])
+        )
+
+    def sample(self, n_rows: int) -> "Task":
+        """About this many rows, with the same share from the sources and from the target."""
+        share = min(1, n_rows / len(self.X))
+        return self.take(np.arange(math.ceil(share * len(self.y))), math.ceil(share * len(self.target)))
+
 
 def arrange(source: np.ndarray, y: np.ndarray, domain: np.ndarray, target: np.ndarray, seed: int) -> Task:
     """Order the rows by a hash of their content, so that no result can depend on the order in which they came."""
@@ -46,6 +62,8 @@ def arrange(source: np.ndarray, y: np.ndarray, domain: np.ndarray, target: np.nd
         raise InputError(f"The sources' samples have the shape {source.shape[1:]}, the target's {target.shape[1:]}.")
     dtype = np.result_type(source, target)
     source, target = source.astype(dtype, copy=False), target.astype(dtype, copy=False)
+    needed = 3 * dtype.itemsize * (source.size + target.size)
+    require_memory(needed, f"Working on {len(source) + len(target):,} samples", "Give fewer, or give them as float32.")
     order = np.lexsort((domain, y, _row_hashes(source, seed)))
     X = np.empty((len(source) + len(target), *source.shape[1:]), dtype)
     # Any mode but "raise" writes straight into `out`, with no copy between.

@@ -18,7 +18,7 @@ _LABEL_NAMES = ("y", "label", "labels", "gnd", "target")
 SVMLIGHT_LINE = re.compile(r"(?m)^\s*[^\s,;#]+[ \t]+(qid:\d+\s+)?\d+:[-+.\deE]+(\s|$)")
 
 
-def array_domain(name: str, X: Any, y: Any = None, ids: Any = None) -> Domain:
+def array_domain(name: str, X: Any, y: Any = None, ids: Any = None, *, first_row: int = 0) -> Domain:
     """Check a matrix and its labels. An array of images keeps its shape: some methods use it."""
     with reading(name, "an array of numbers", "Give one row per sample."):
         X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
@@ -28,7 +28,7 @@ def array_domain(name: str, X: Any, y: Any = None, ids: Any = None) -> Domain:
             X = X.astype(np.float32 if X.dtype.kind in "biuf" and X.dtype.itemsize <= 2 else np.float64)
     if X.ndim < 2 or 0 in X.shape:
         raise InputError(f"{name} has the shape {X.shape}. It needs one row per sample and one column per feature.")
-    _require_finite(name, X)
+    _require_finite(name, X, first_row)
     return Domain(name, X, per_row(name, "labels", y, X.shape[0]), per_row(name, "ids", ids, X.shape[0]))
 
 
@@ -42,15 +42,15 @@ def per_row(name: str, role: str, values: Any, n_rows: int) -> np.ndarray | None
     return vector.ravel().astype(str) if vector.dtype.kind == "S" else vector.ravel()
 
 
-def _require_finite(name: str, X: Any) -> None:
+def _require_finite(name: str, X: Any, first_row: int) -> None:
     values = X.data if sparse.issparse(X) else X
     if not values.size or (np.isfinite(values.min()) and np.isfinite(values.max())):
         return
     first = int(np.isfinite(values).argmin())
     row, column = (axis[first] for axis in X.tocoo().coords) if sparse.issparse(X) else divmod(first, X[0].size)
     raise InputError(
-        f"{name}, row {row}, column {column} (both counted from 0) holds {values.flat[first]}, not a finite number. "
-        "Fill in the value or remove the row."
+        f"{name}, row {first_row + row}, column {column} (both counted from 0) holds {values.flat[first]}, "
+        "not a finite number. Fill in the value or remove the row."
     )
 
 

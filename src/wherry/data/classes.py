@@ -92,3 +92,8 @@ def encode(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
         key = class_key(label)
         codes[label] = exact.get(key, folded.get(key.casefold(), UNKNOWN))
     return np.array([codes[label] for label in labels], np.intp)
+
+
+def recode(codes: np.ndarray, classes: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """From positions in `classes` to those in `kept`, which lacks a class whose images were all unreadable."""
+    return np.where(codes < 0, codes, encode(classes, kept)[codes.clip(0)])

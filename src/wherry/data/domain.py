@@ -13,6 +13,7 @@ class Domain:
     y: np.ndarray | None = None  # Labels as they were spelled. A row without one holds None, NaN or blank text.
     ids: np.ndarray | None = None
     open_ended: bool = False  # svmlight does not state its width: further columns are zero.
+    categories: np.ndarray | None = None  # Only a table has these text columns, and only its X may hold NaN for gaps.
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -34,4 +35,5 @@ class Domain:
         """The rows where `kept` is true. They keep their ids."""
         if kept.all():
             return self
-        return replace(self, X=self.X[kept], y=None if self.y is None else self.y[kept], ids=self.row_ids[kept])
+        y, categories = (None if part is None else part[kept] for part in (self.y, self.categories))
+        return replace(self, X=self.X[kept], y=y, ids=self.row_ids[kept], categories=categories)

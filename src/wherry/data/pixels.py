@@ -28,6 +28,16 @@ def open_rgb(file: Path | bytes, side: int) -> Image.Image:
         raise UnreadableImageError(str(error) or type(error).__name__) from error
 
 
+def as_picture(sample: str | np.ndarray, side: int) -> Image.Image:
+    """From a path or from uint8 pixels."""
+    if isinstance(sample, str):
+        return open_rgb(Path(sample), side)
+    try:
+        return Image.fromarray(sample[..., 0] if sample.shape[2:] == (1,) else sample).convert("RGB")
+    except TypeError as error:
+        raise UnreadableImageError(f"its shape is {sample.shape}") from error
+
+
 def fault_of(path: str) -> str | None:
     """Why the image cannot be decoded, or None if it can."""
     try:

@@ -1,6 +1,7 @@
 """Any input as a domain, with its columns in the order of those read before it."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,12 @@ from wherry.core.errors import InputError, listed
 from wherry.core.limits import require_memory
 from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
-from wherry.data import arrays, image_files, table_files, table_roles
+from wherry.data import arrays, image_files, streams, table_files, table_roles
 from wherry.data.domain import Domain
 from wherry.data.pixels import SUFFIXES
 from wherry.data.table_files import Table
 from wherry.data.table_roles import Layout
-from wherry.data.text import read_text
+from wherry.data.text import read_text, text_blocks
 
 _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab"})
 _SVMLIGHT_SUFFIXES = frozenset({".svmlight", ".libsvm", ".svm"})
@@ -40,6 +41,27 @@ class Reader:
         content, labels = self._open(given, name)
         return self._domain(content, labels)
 
+    def blocks(self, given: Any, name: str) -> Iterator[Domain]:
+        """As `read`, but a large CSV, Parquet, npy or npz file comes a block of rows at a time."""
+        done, path = 0, Path(given).expanduser() if is_path(given) else None
+        if path and path.is_file() and path.stat().st_size > streams.BLOCK_BYTES:
+            self.paths.append(path)
+            for content in self._stream(path):
+                domain = self._domain(content, None)
+                yield replace(domain, ids=domain.row_ids + done) if domain.ids is None else domain
+                done += len(domain)
+        if not done:
+            yield self.read(given, name)
+
+    def _stream(self, path: Path) -> Iterator[Domain | Table]:
+        if (suffix := path.suffix.lower()) in _TABLE_SUFFIXES:
+            texts = text_blocks(path, self.settings.encoding, streams.BLOCK_BYTES)
+            yield from table_files.parse_csv(next(texts), path, self.settings, texts)
+        elif suffix in table_files.PARQUET_SUFFIXES:
+            yield from streams.parquet_blocks(path)
+        elif suffix in (".npy", ".npz"):
+            yield from streams.npy_blocks(path) if suffix == ".npy" else streams.npz_blocks(path)
+
     def read_source(self, given: Any, name: str) -> dict[str, Domain]:
         """As `read`, but a table needs labels and is split by its domain column, if one is set."""
         content, labels = self._open(given, name)
@@ -58,6 +80,8 @@ class Reader:
                 self.layout = table_roles.find_layout(content, self.settings)
                 if named := [name for name in self.layout.ids if name]:
                     self.notes.append(f"Not used as features, since they only name or count rows: {listed(named)}.")
+                if worded := self.layout.categories:
+                    self.notes.append(f"Taken as categories, with one feature for each value: {listed(worded)}.")
             content = table_roles.to_domain(content, self.layout, self.settings)
         if labels is None:
             return content
@@ -115,7 +139,7 @@ class Reader:
             # A table with file names in its first column has more cells after them.
             if listed_images and not any(mark in listed_images[0] for mark in ",;\t"):
                 return image_files.parse_list(text, path)
-        return table_files.parse_csv(text, path, self.settings)
+        return next(table_files.parse_csv(text, path, self.settings))
 
 
 def is_path(given: Any) -> bool:

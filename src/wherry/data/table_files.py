@@ -4,10 +4,10 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -53,14 +53,14 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
-def from_frame(frame: Any, name: str) -> Table:
+def from_frame(frame: Any, name: str, first_row: int = 1) -> Table:
     with reading(name, "a table", "Give each column one type and a name of its own."), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The DataFrame has")  # About a way back to pandas, which is not taken.
         table = pa.table(frame)
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     header = ["" if column in index else column for column in table.column_names]
     columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in table.columns]
-    return Table(name, header, columns, np.arange(1, len(table) + 1))
+    return Table(name, header, columns, np.arange(len(table)) + first_row)
 
 
 def read_parquet(path: Path) -> Table:
@@ -102,7 +102,8 @@ def _workbook_column(cells: Sequence[object]) -> pa.ChunkedArray:
     return pa.chunked_array([[_cell_text(cell) or None for cell in cells]], pa.string())
 
 
-def parse_csv(text: str, path: Path, settings: TableSettings) -> Table:
+def parse_csv(text: str, path: Path, settings: TableSettings, rest: Iterable[str] = ()) -> Iterator[Table]:
+    """One table for the text, which holds the header, and one for each further block of rows."""
     separator = settings.separator or _separator(text, path)
     mend = "Check its quotes, and that all rows have the same cells; --separator names the character between them."
     with reading(path, "a table", mend):
@@ -110,13 +111,17 @@ def parse_csv(text: str, path: Path, settings: TableSettings) -> Table:
         reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
         head = [(row, stream.tell()) for row in islice(reader, _HEAD_ROWS)]
         start = _header_row([row for row, _ in head], path, settings)
-        header, body = head[start][0], text[head[start][1] :].rstrip("\r\n")
+        header, body = head[start][0], text[head[start][1] :]
         width = max([len(row) for row, _ in head[start + 1 :] if any(row)][:1], default=len(header))
         if width > len(header):  # R leaves out the name above its row names; other writers end rows with a separator.
             ends_blank = all(not row[-1].strip() for row, _ in head[start + 1 :] if row)
             header = [*header, ""] if ends_blank else ["", *header]
-        columns, rows = _csv_columns(body, separator, len(header), path, start + 2)
-    return _without_blanks(path, header, columns, rows)
+        first_row = start + 2
+        for block in chain([body], rest):
+            columns, rows = _csv_columns(block.rstrip("\r\n"), separator, len(header), path, first_row)
+            if block is body or block.strip(f"{separator} \t\r\n"):
+                yield _without_blanks(path, header, columns, rows)
+            first_row = rows.max(initial=first_row) + 1
 
 
 def _head_length(text: str) -> int:

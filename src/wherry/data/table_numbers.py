@@ -1,4 +1,4 @@
-"""A table's feature columns as a matrix of finite numbers, or a message that names the cell."""
+"""A table's feature columns as a matrix of numbers with NaN in its gaps, or a message that names the cell."""
 
 import re
 
@@ -10,7 +10,13 @@ from wherry.core.errors import InputError
 from wherry.data.table_files import Table, is_text
 
 _OTHER_MARK = {".": ",", ",": "."}
-_NOT_A_FEATURE = "If the column is not a feature, name it with --id-column, --label-column or --ignore-column."
+_NOT_A_FEATURE = (
+    "If the column holds no measurements, name it with --category-column, --id-column, --label-column "
+    "or --ignore-column."
+)
+_GAP = r"(|nan|na|#?n/a|<na>|null|\?)"
+_IS_GAP = re.compile(_GAP, re.IGNORECASE).fullmatch
+_LIKE_A_NUMBER = re.compile(r"(?i)\W{0,3}\d[\d.,'\s]{0,40}(e[-+]?\d+|\D{0,8})|true|false|-?inf").fullmatch
 
 
 def feature_matrix(table: Table, positions: list[int], decimal: str | None) -> np.ndarray:
@@ -22,7 +28,7 @@ def feature_matrix(table: Table, positions: list[int], decimal: str | None) -> n
         pass
     if texts := {p: pc.utf8_trim_whitespace(column) for p, column in columns.items() if is_text(column)}:
         columns |= _written_numbers(table, texts, decimal)
-    is_single = all(pa.types.is_float32(column.type) for column in columns.values())
+    is_single = bool(columns) and all(pa.types.is_float32(column.type) for column in columns.values())
     X = np.empty((len(table.rows), len(columns)), np.float32 if is_single else np.float64, order="F")
     for index, (position, column) in enumerate(columns.items()):
         try:
@@ -31,15 +37,28 @@ def feature_matrix(table: Table, positions: list[int], decimal: str | None) -> n
             raise InputError(
                 f"{table.place(0, position)} holds a {column.type}, not a number. {_NOT_A_FEATURE}"
             ) from error
-    if not np.isfinite(X).all():
-        row, index = np.argwhere(~np.isfinite(X))[0]
-        cell = table.columns[positions[index]][row].as_py()
-        fault = "is empty" if cell is None or not str(cell).strip() else f"holds {str(cell)!r}, not a finite number"
+    if np.isinf(X).any():
+        row, index = np.argwhere(np.isinf(X))[0]
         raise InputError(
-            f"{table.place(row, positions[index])} {fault} (such cells: {np.sum(~np.isfinite(X)):,}). "
-            "Fill in the value, remove the row, or leave the column out with --ignore-column."
+            f"{table.place(row, positions[index])} holds an infinite number (such cells: {np.isinf(X).sum():,}). "
+            "Mend or empty the cell, or leave the column out with --ignore-column."
         )
     return X
+
+
+def holds_words(column: pa.ChunkedArray) -> bool:
+    """Whether most cells are words. A number with a unit is none, so that a measurement never becomes a category."""
+    if not is_text(column) or _all_numbers(column.slice(0, 500)):
+        return False
+    cells = [cell for text in column.drop_null().slice(0, 500).to_pylist() if not _IS_GAP(cell := text.strip())]
+    return sum(not _LIKE_A_NUMBER(cell) for cell in cells) > len(cells) / 2
+
+
+def _all_numbers(column: pa.ChunkedArray) -> bool:
+    try:
+        return _cast(column).null_count < len(column)
+    except pa.ArrowException:
+        return False
 
 
 def _cast(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -64,7 +83,7 @@ def _written_numbers(
     if both_fit and (comma := pc.index(pc.match_substring(cells, ","), True).as_py()) >= 0:
         raise InputError(f"{located(comma)}: its comma may mark decimals or thousands. Say which with --decimal.")
     plain = pc.replace_substring(pc.replace_substring(cells, _OTHER_MARK[mark], ""), ",", ".")
-    for written, meant in (("(?i)^true$", "1"), ("(?i)^false$", "0"), ("^$", "nan"), ("−", "-")):
+    for written, meant in (("(?i)^true$", "1"), ("(?i)^false$", "0"), (f"(?i)^{_GAP}$", "nan"), ("−", "-")):
         plain = pc.replace_substring_regex(plain, written, meant)
     numbers, length = plain.cast(pa.float64()), len(table.rows)
     return {position: numbers.slice(index * length, length) for index, position in enumerate(texts)}
@@ -73,4 +92,4 @@ def _written_numbers(
 def _pattern(mark: str) -> str:
     point, group = re.escape(mark), re.escape(_OTHER_MARK[mark])
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
-    return rf"(?i)^([-+−]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?|true|false|nan|-?inf|)$"
+    return rf"(?i)^([-+−]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?|true|false|-?inf|{_GAP})$"

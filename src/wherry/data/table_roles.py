@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from wherry.core.errors import InputError, listed
 from wherry.core.table_settings import TableSettings
+from wherry.data.classes import class_key
 from wherry.data.domain import Domain
 from wherry.data.table_files import Table, is_text, name_key
-from wherry.data.table_numbers import feature_matrix
+from wherry.data.table_numbers import feature_matrix, holds_words
 
 _INDEX_NAME = re.compile(r"(?i)|unnamed:? ?\d+(\.\d+)?|index|level_0|row([ _.]?(no|num|number|names?))?|no\.?|#")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|path)|file|image)|.*[a-z](Id|ID)")
@@ -22,26 +23,31 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|pat
 class Layout:
     """The columns of the first table, which every later one has to match."""
 
-    features: list[str]
+    features: list[str]  # Numeric ones.
+    categories: list[str]
     ids: list[str]  # Those that only name rows, the most telling first.
 
 
 def find_layout(table: Table, settings: TableSettings) -> Layout:
     free = _free_columns(table, settings)
-    ids = _id_columns(table, free)
-    features = [table.header[position] for position in free if position not in ids]
-    if not features:
+    chosen = [require_column(table, name, "--category-column") for name in settings.category_column]
+    ids = _id_columns(table, [position for position in free if position not in chosen])
+    worded = [p for p in free if p not in ids and p not in chosen and holds_words(table.columns[p])]
+    ids += [position for position in worded if _names_rows(table.columns[position])]
+    categories = sorted({*chosen, *worded} - set(ids))
+    features = [position for position in free if position not in ids and position not in categories]
+    if not features and not categories:
         raise InputError(f"{table.name} has no feature columns, only {listed(table.header)}. Check --separator.")
-    return Layout(features, [table.header[position] for position in ids])
+    return Layout(*([table.header[position] for position in part] for part in (features, categories, ids)))
 
 
 def to_domain(table: Table, layout: Layout, settings: TableSettings) -> Domain:
-    free = _free_columns(table, settings)
-    features = [position for name in layout.features if (position := find_column(table, name)) is not None]
+    free, wanted = _free_columns(table, settings), [*layout.features, *layout.categories]
+    features = [position for name in wanted if (position := find_column(table, name)) is not None]
     others = sorted(set(free) - set(features))
     known = set(map(name_key, layout.ids))
     ids = _id_columns(table, others, known)
-    missing = [name for name in layout.features if find_column(table, name) is None]
+    missing = [name for name in wanted if find_column(table, name) is None]
     if (extra := [table.header[position] for position in others if position not in ids]) or missing:
         faults = [f"{verb} {listed(names)}" for verb, names in (("lacks", missing), ("adds", extra)) if names]
         raise InputError(
@@ -52,10 +58,21 @@ def to_domain(table: Table, layout: Layout, settings: TableSettings) -> Domain:
     id_position = named_id if named_id is not None else next(iter(ids), None)
     return Domain(
         table.name,
-        feature_matrix(table, features, settings.decimal),
+        feature_matrix(table, features[: len(layout.features)], settings.decimal),
         None if label is None else _cells(table.columns[label]),
         None if id_position is None else _cells(table.columns[id_position]),
+        categories=_categories(table, features[len(layout.features) :]),
     )
+
+
+def _categories(table: Table, positions: list[int]) -> np.ndarray:
+    """Spellings that differ in letter case or outer spaces are one category, and so are all empty cells."""
+    found = np.empty((len(table.rows), len(positions)), object)
+    for index, position in enumerate(positions):
+        cells = table.columns[position].to_pylist()
+        keys = {cell: class_key(cell).casefold() for cell in set(cells) if cell == cell}
+        found[:, index] = [keys.get(cell, "") for cell in cells]
+    return found
 
 
 def split_domains(table: Table, whole: Domain, settings: TableSettings) -> dict[str, Domain]:
@@ -104,6 +121,10 @@ def _id_columns(table: Table, positions: list[int], known: Collection[str] = ())
         elif is_index or not name or name_key(name) in known or _counts_rows(column):
             indexes.append(position)
     return sorted(names, key=lambda position: not _is_distinct(table.columns[position])) + indexes
+
+
+def _names_rows(column: pa.ChunkedArray) -> bool:
+    return bool(pc.count_distinct(column).as_py() > max(10, len(column) / 2))
 
 
 def _is_distinct(column: pa.ChunkedArray) -> bool:

@@ -70,6 +70,7 @@ class DeepAdapter(FeatureLearner):
 
     pools_sources: ClassVar[bool] = True  # Whether all sources pass through the extractor as one batch.
     target_extractor: ClassVar[str] = "extractor"  # The part that the target's samples pass through.
+    target_views: ClassVar[int] = 1  # Augmentations of the target in each batch. With 0, training never sees it.
 
     backbone: Any = None
     frozen: bool = False
@@ -106,7 +107,7 @@ class DeepAdapter(FeatureLearner):
         with own_randomness(hardware.device, seed):
             self.blueprint_, extractor = Blueprint.choose(task.X, self.backbone, self.image_size)
             if self.blueprint_.kind == "vector":
-                _fit_inputs(extractor, task.X if self._uses_target else task.source)
+                _fit_inputs(extractor, task.X if self.target_views else task.source)
             self.sizes_ = [self._feature_width(extractor, task.X[:2]), int(task.n_classes), int(task.n_sources)]
             parts = nn.ModuleDict({"extractor": extractor, **self._parts(extractor, *self.sizes_)})
             hardware.share_weights(hardware.place(parts))
@@ -120,11 +121,6 @@ class DeepAdapter(FeatureLearner):
         self.parts_ = parts.cpu().eval()
         self._finish(task)
         checkpoint.remove()
-
-    @property
-    def _uses_target(self) -> bool:
-        """Whether training sees the target."""
-        return self.adapts
 
     def _precision(self, for_images: bool) -> str:
         """The network for vectors is too small to gain from reduced precision."""
@@ -150,7 +146,7 @@ class DeepAdapter(FeatureLearner):
         passes, least = (3, 100) if is_pretrained else (10, 300)
         self.n_steps_ = self.n_steps or min(max(least, math.ceil(passes * len(task.y) / task.n_sources / size)), 10_000)
         augmentation = self.augmentation or ("full" if is_pretrained else "light")
-        return Batches(task, self.blueprint_, hardware, size, self.n_steps_, augmentation, seed, self._uses_target)
+        return Batches(task, self.blueprint_, hardware, size, self.n_steps_, augmentation, seed, self.target_views)
 
     def _measure(self, task: Task, network: Network) -> list[statistics.Statistics]:
         """One set per source, then the target's."""
@@ -198,7 +194,7 @@ class DeepAdapter(FeatureLearner):
     def _features(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         return self._infer(X, domain, lambda _, features: features)
 
-    def _validated(self, X: Any, *, reset: bool) -> np.ndarray:
+    def _validated(self, X: Any, *, reset: bool) -> Any:
         first = next(iter(X), None) if isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1 else None
         if isinstance(first, str | os.PathLike):
             X = np.array([os.fspath(path) for path in X])
@@ -216,7 +212,7 @@ class DeepAdapter(FeatureLearner):
             )
         if is_images(X) and self.frozen:
             raise InputError("With frozen=True, fit takes features. Give the images to wherry.label or wherry.embed.")
-        return np.asarray(X)
+        return X
 
     def settings(self) -> dict[str, Any]:
         name = type(self.backbone).__name__ if isinstance(self.backbone, nn.Module) else self.backbone

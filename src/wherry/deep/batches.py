@@ -22,8 +22,13 @@ class Batch:
 
     sources: list[Tensor]
     labels: list[Tensor]
-    target: Tensor
+    targets: list[Tensor]  # The same samples, under each of their augmentations.
+    number: int
     progress: float  # From 0 at the first step towards 1.
+
+    @property
+    def target(self) -> Tensor:
+        return self.targets[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +40,18 @@ class Batches:
     n_steps: int
     augmentation: Augmentation
     seed: int
-    uses_target: bool
+    target_views: int
 
     def starting_at(self, first_step: int) -> Iterator[Batch]:
         task, hardware = self.task, self.hardware
         members = [np.flatnonzero(task.domain == source) for source in range(task.n_sources)]
-        if self.uses_target:  # With nothing to adapt to, the sources stand in for the target.
-            members.append(np.flatnonzero(task.domain == TARGET) if task.has_target else np.arange(len(task.y)))
+        # With nothing to adapt to, the sources stand in for the target.
+        target = np.flatnonzero(task.domain == TARGET) if task.has_target else np.arange(len(task.y))
+        members += [target] * self.target_views
 
         @lru_cache(4 * len(members))
         def shuffled(domain: int, epoch: int) -> np.ndarray:
-            return np.random.default_rng([self.seed, domain, epoch]).permutation(members[domain])
+            return np.random.default_rng([self.seed, min(domain, task.n_sources), epoch]).permutation(members[domain])
 
         def draw(step: int, domain: int) -> tuple[np.ndarray, Tensor]:
             # Epochs run into each other, so every batch is full, however small the domain.
@@ -63,5 +69,4 @@ class Batches:
             rows, samples = zip(*(next(drawn) for _ in members), strict=True)
             inputs = [self.blueprint.to_input(part, hardware.device) for part in samples]
             labels = [torch.from_numpy(task.y[part]).to(hardware.device) for part in rows[: task.n_sources]]
-            target = inputs[-1] if self.uses_target else inputs[0][:0]
-            yield Batch(inputs[: task.n_sources], labels, target, step / self.n_steps)
+            yield Batch(inputs[: task.n_sources], labels, inputs[task.n_sources :], step, step / self.n_steps)

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 from wherry.core.errors import InputError
 from wherry.core.image_settings import TUNED_BACKBONE
 from wherry.core.model_file import State
-from wherry.data.pixels import UnreadableImageError, open_rgb
+from wherry.data.pixels import UnreadableImageError, as_picture
 from wherry.deep.augmentation import Augmentation, augment
 from wherry.deep.backbones import ImageFormat, describe, load_backbone, rebuild
 
@@ -121,9 +120,7 @@ def is_images(X: np.ndarray) -> bool:
 
 
 def _picture(sample: Any, side: int) -> Image.Image:
-    if not isinstance(sample, str):
-        return Image.fromarray(sample[..., 0] if sample.shape[2:] == (1,) else sample).convert("RGB")
     try:
-        return open_rgb(Path(sample), side)
+        return as_picture(sample, side)
     except UnreadableImageError as error:
         raise InputError(f"{sample} cannot be read: {error}. Leave it out, or use label(), which skips it.") from error

@@ -8,8 +8,8 @@ from typing import TypeVar
 import torch
 
 from wherry.core.errors import InputError
-from wherry.core.image_settings import check_device
 from wherry.core.processes import process_count
+from wherry.numerics.devices import torch_device
 
 T = TypeVar("T")
 Module = TypeVar("Module", bound=torch.nn.Module)
@@ -83,11 +83,7 @@ class Hardware:
 def _device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    check_device(name)
-    kind, _, index = name.partition(":")
-    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise InputError(f"device is {name!r}, but torch sees {torch.cuda.device_count()} GPUs. Use the device cpu.")
-    return torch.device(name)
+    return torch_device(name) or torch.device("cpu")
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-_SAMPLE_ROWS = 2000
+SHARPNESS_ROWS = 2000
 
 
 def stratified_folds(y: np.ndarray, count: int) -> np.ndarray:
@@ -17,7 +17,7 @@ def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
 
     As in Platt's scaling, each label is doubted by 1 / (n + 2), so that perfect scores give a finite factor.
     """
-    scores, y = scores[:_SAMPLE_ROWS].astype(np.float64), y[:_SAMPLE_ROWS]
+    scores, y = scores[:SHARPNESS_ROWS].astype(np.float64), y[:SHARPNESS_ROWS]
     spread, doubt = scores.std(1).mean() or 1, 1 / (len(y) + 2)
 
     def loss(log_factor: float) -> float:

@@ -1,7 +1,10 @@
 """How far apart sets of rows lie."""
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy import linalg, sparse
+
+from wherry.numerics.kernels import Array
 
 
 def in_sample_a_distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -32,3 +35,16 @@ def mean_differences(source_groups: np.ndarray, target_groups: np.ndarray, n_gro
     values = np.r_[1 / source_counts[source_groups], -1 / target_counts[target_groups]]
     values *= (source_counts * target_counts > 0)[groups]
     return sparse.csr_array((values, (groups, np.arange(len(groups)))), shape=(n_groups, len(groups)))
+
+
+def squared_mmd(kernel: Array, n_first: int) -> Array:
+    """Between the first rows of a kernel matrix and the rest."""
+    xp, n = array_namespace(kernel), n_first
+    return xp.mean(kernel[:n, :n]) + xp.mean(kernel[n:, n:]) - 2 * xp.mean(kernel[:n, n:])
+
+
+def covariance_distance(first: Array, second: Array) -> Array:
+    """‖C₁ − C₂‖² / 4d²."""
+    xp = array_namespace(first, second)
+    A, B = ((X - xp.mean(X, axis=0)) / (X.shape[0] - 1) ** 0.5 for X in (first, second))
+    return xp.mean((A.T @ A - B.T @ B) ** 2) / 4

@@ -21,3 +21,17 @@ def rbf_kernel(A: Array, B: Array) -> Array:
     # Two more columns put the squared lengths into the product, which saves two passes over the large result.
     exponent = xp.concat([A, a, xp.ones_like(a)], axis=1) @ xp.concat([B, xp.ones_like(b), b], axis=1).T
     return np.exp(exponent, out=exponent) if isinstance(exponent, np.ndarray) else xp.exp(exponent)
+
+
+def gaussian_mixture(inner_products: Array) -> Array:
+    """The mean of five Gaussian kernels, whose widths are ¼ to 4 times the rows' mean squared distance."""
+    xp = array_namespace(inner_products)
+    squares = xp.linalg.diagonal(inner_products)
+    distances = xp.clip(squares[:, None] + squares - 2 * inner_products, min=0)
+    # As a plain number the width has no gradient. It stays above rounding noise, for rows that are all the same.
+    width = (xp.mean(distances) + 1e-5 * xp.mean(squares)).item() or 1
+    kernel = total = xp.exp(distances / (-4 * width))
+    for _ in range(4):  # Squaring a Gaussian halves its width.
+        kernel = kernel * kernel
+        total = total + kernel
+    return total / 5

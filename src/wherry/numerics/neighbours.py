@@ -1,4 +1,4 @@
-"""Exact nearest neighbours in blocks, and the graph that they form."""
+"""Nearest neighbours, exact while that is quick, and the graph that they form."""
 
 import math
 
@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from wherry.core.progress import step
+from wherry.numerics.approximate import approximate_nearest
 from wherry.numerics.kernels import unit_rows
 
+EXACT_PAIRS = 25_000**2
 _BLOCK_CELLS = 2**21
 
 
@@ -18,19 +19,18 @@ def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.
     # maxima, and those take one vectorised pass.
     depth = max(1, math.isqrt(len(rows) // count))
     groups = -(-len(rows) // depth)
-    padded = np.zeros((depth * groups, rows.shape[1]), rows.dtype)
-    padded[: len(rows)] = rows
     positions, products = np.empty((len(queries), count), np.intp), np.empty((len(queries), count), rows.dtype)
-    with step("Finding neighbours", len(queries)) as advance:
-        for block in gen_batches(len(queries), max(128, _BLOCK_CELLS // len(padded))):
-            similarity = queries[block] @ padded.T
-            similarity[:, len(rows) :] = -np.inf
-            best_groups = _largest(similarity.reshape(-1, depth, groups).max(1), count)
-            candidates = (best_groups[:, :, None] + groups * np.arange(depth)).reshape(len(similarity), -1)
-            values = np.take_along_axis(similarity, candidates, 1)
-            best = _largest(values, count)
-            positions[block], products[block] = (np.take_along_axis(part, best, 1) for part in (candidates, values))
-            advance(len(similarity))
+    size = max(128, _BLOCK_CELLS // len(rows))
+    padded = np.empty((min(size, len(queries)), depth * groups), rows.dtype)
+    padded[:, len(rows) :] = -np.inf
+    for block in gen_batches(len(queries), size):
+        similarity = padded[: block.stop - block.start]
+        np.matmul(queries[block].astype(rows.dtype, copy=False), rows.T, out=similarity[:, : len(rows)])
+        best_groups = _largest(similarity.reshape(-1, depth, groups).max(1), count)
+        candidates = (best_groups[:, :, None] + groups * np.arange(depth)).reshape(len(similarity), -1)
+        values = np.take_along_axis(similarity, candidates, 1)
+        best = _largest(values, count)
+        positions[block], products[block] = (np.take_along_axis(part, best, 1) for part in (candidates, values))
     return positions, products
 
 
@@ -40,6 +40,13 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
 
 def nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray:
     """For each query, the positions of the `count` nearest rows by Euclidean distance, in no order."""
+    if len(queries) * len(rows) > EXACT_PAIRS:
+        positions = approximate_nearest(queries, rows, count)
+        return np.where(positions < 0, positions[:, :1].clip(0), positions)
+    return exact_nearest(queries, rows, count)
+
+
+def exact_nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray:
     half_squares = np.einsum("ij,ij->i", rows, rows)[:, None] / 2
     return most_similar(np.hstack([queries, np.ones_like(queries[:, :1])]), np.hstack([rows, -half_squares]), count)[0]
 
@@ -47,7 +54,12 @@ def nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray
 def cosine_graph(X: np.ndarray, n_neighbors: int) -> sparse.csr_array:
     """Weights that join two rows, by their cosine, if either is among the other's nearest. The diagonal is 0."""
     unit, count = unit_rows(X), min(n_neighbors + 1, len(X))
-    positions, cosines = most_similar(unit, unit, count)
+    if len(X) ** 2 <= EXACT_PAIRS:
+        positions, cosines = most_similar(unit, unit, count)
+    else:
+        positions = nearest(unit, unit, count)
+        cosines = np.vstack([np.einsum("ij,ikj->ik", unit[b], unit[positions[b]]) for b in gen_batches(len(X), 256)])
+        cosines[:, 1:][positions[:, 1:] == positions[:, :1]] = 0  # Repeats fill the places of neighbours not found.
     cosines[positions == np.arange(len(X))[:, None]] = 0
     starts = np.arange(0, positions.size + 1, count)
     # A negative weight would make the Laplacian reward disagreement.

@@ -1,14 +1,19 @@
 """Kernel least squares, β = ((B + UᵀU) K + ηI)⁻¹ Y, factored once for a sparse B and updated for any thin U."""
 
 from abc import ABC, abstractmethod
+from operator import matmul
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy import linalg, sparse
 from sklearn.utils import gen_batches
 
-from wherry.core.limits import require_memory
 from wherry.core.progress import step
-from wherry.numerics.kernels import rbf_kernel
+from wherry.numerics.devices import offload
+from wherry.numerics.kernels import Array, rbf_kernel
+
+_BLOCK_ROWS = 4096
+_STRIP = 256
 
 
 class KernelSolver(ABC):
@@ -19,10 +24,6 @@ class KernelSolver(ABC):
     @abstractmethod
     def _solve(self, sides: sparse.csr_array, projected: np.ndarray) -> np.ndarray:
         """Coefficients without U, for the right-hand sides `sides.T`; `projected` is `sides @ basis`."""
-
-    @abstractmethod
-    def expansion(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Centres and weights that score any row z as `rbf_kernel(z, centres) @ weights`."""
 
     def solve(self, targets: sparse.csr_array) -> np.ndarray:
         """The coefficients without U. `targets` is Yᵀ."""
@@ -36,6 +37,12 @@ class KernelSolver(ABC):
         correction = np.linalg.solve(np.eye(U.shape[0]) + projected @ response, projected @ coefficients)
         return np.asarray(coefficients - response @ correction.astype(response.dtype))
 
+    def labels(self, coefficients: np.ndarray, first_row: int) -> np.ndarray:
+        """The best class of each row from `first_row` on."""
+        rows = self.basis[first_row:]
+        blocks = gen_batches(len(rows), _BLOCK_ROWS)
+        return np.concatenate([offload(matmul, rows[block], coefficients).argmax(1) for block in blocks])
+
     def _project(self, sides: sparse.csr_array) -> np.ndarray:
         return np.asarray(sides.astype(self.basis.dtype) @ self.basis)
 
@@ -44,8 +51,7 @@ class ExactSolver(KernelSolver):
     """The whole N x N kernel, and one LU factorisation."""
 
     def __init__(self, Z: np.ndarray, B: sparse.csr_array, ridge: float) -> None:
-        require_memory(2.2 * Z.itemsize * len(Z) ** 2, f"The exact solver on {len(Z):,} rows", "Set solver=landmarks.")
-        self._centres, self.basis = Z, rbf_kernel(Z, Z)
+        self._centres, self.basis = Z, offload(rbf_kernel, Z, Z)
         system = B.astype(Z.dtype) @ self.basis
         system.flat[:: len(Z) + 1] += ridge
         # The transpose is in LAPACK's layout, so it is factored in place.
@@ -56,35 +62,60 @@ class ExactSolver(KernelSolver):
         return np.asarray(linalg.lu_solve(self._factors, dense, trans=1, check_finite=False))
 
     def expansion(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Centres and weights that score any row z as `rbf_kernel(z, centres) @ weights`."""
         return self._centres, coefficients
 
 
-class LandmarkSolver(KernelSolver):
-    """Nyström's K ≈ φφᵀ on r landmarks, which leaves the r x r system φᵀBφ + ηI."""
+class FeatureSolver(KernelSolver):
+    """For a kernel φφᵀ whose features φ are at hand, which leaves the small system φᵀBφ + ηI."""
 
-    def __init__(self, Z: np.ndarray, B: sparse.csr_array, ridge: float, landmarks: np.ndarray) -> None:
-        job = f"{len(Z):,} rows with {len(landmarks):,} landmarks"
-        require_memory(Z.itemsize * len(landmarks) * (len(Z) + 8 * len(landmarks)), job, "Lower n_landmarks.")
-        # Pivoting drops the landmarks that others already explain, which keeps φ accurate in float32.
-        kernel = rbf_kernel(*2 * [landmarks.astype(np.float64)])
-        root, pivots, rank, _ = linalg.lapack.dpstrf(kernel.T, tol=1e-5, lower=1, overwrite_a=1)
-        self._centres = landmarks[pivots[:rank] - 1]
-        self._whitening = linalg.lapack.dtrtri(np.tril(root[:rank, :rank]), lower=1)[0].astype(Z.dtype)
-        triangular_product = linalg.get_blas_funcs("trmm", [Z])
-        with step("Solving on landmarks", 2 * len(Z)) as advance:
-            kernel = rbf_kernel(Z, self._centres)
-            self.basis = triangular_product(1, self._whitening, kernel.T, lower=1, overwrite_b=1).T
-            advance(len(Z))
-            B, system = B.astype(Z.dtype), ridge * np.eye(rank)
-            for rows in gen_batches(len(Z), 4096):
-                weighted = B[rows] @ self.basis
-                for strip in gen_batches(rank, 256):  # The system is symmetric: its lower half is enough.
-                    system[strip, : strip.stop] += self.basis[rows, strip].T @ weighted[:, : strip.stop]
-                advance(len(weighted))
+    def __init__(self, features: np.ndarray, B: sparse.csr_array, ridge: float) -> None:
+        self.basis, B, system = features, B.astype(features.dtype), ridge * np.eye(features.shape[1])
+        with step("Solving", len(features)) as advance:
+            for rows in gen_batches(len(features), _BLOCK_ROWS):
+                system += offload(_lower_product, features[rows], B[rows] @ features)
+                advance(rows.stop - rows.start)
         self._factors = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
 
     def _solve(self, sides: sparse.csr_array, projected: np.ndarray) -> np.ndarray:
         return np.asarray(linalg.cho_solve(self._factors, projected.T, check_finite=False), self.basis.dtype)
 
+
+class LandmarkSolver(FeatureSolver):
+    """Nyström's K ≈ φφᵀ on a few landmarks."""
+
+    def __init__(self, Z: np.ndarray, B: sparse.csr_array, ridge: float, landmarks: np.ndarray) -> None:
+        self._centres, self._whitening = nystroem_map(landmarks)
+        features = np.empty((len(Z), len(self._centres)), Z.dtype)
+        with step("Comparing with landmarks", len(Z)) as advance:
+            for rows in gen_batches(len(Z), _BLOCK_ROWS):
+                features[rows] = offload(_whitened_kernel, Z[rows], self._centres, self._whitening)
+                advance(rows.stop - rows.start)
+        super().__init__(features, B, ridge)
+
     def expansion(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._centres, self._whitening.T.astype(np.float64) @ coefficients
+        return self._centres, self._whitening.astype(np.float64) @ coefficients
+
+
+def nystroem_map(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centres and an upper triangular W, for which φ = rbf_kernel(Z, centres) @ W has φφᵀ ≈ K."""
+    # Pivoting drops the landmarks that others already explain, which keeps φ accurate in float32.
+    kernel = rbf_kernel(*2 * [landmarks.astype(np.float64)])
+    root, pivots, rank, _ = linalg.lapack.dpstrf(kernel.T, tol=1e-5, lower=1, overwrite_a=1)
+    whitening = linalg.lapack.dtrtri(np.tril(root[:rank, :rank]), lower=1)[0].T
+    return landmarks[pivots[:rank] - 1], whitening.astype(landmarks.dtype)
+
+
+def _whitened_kernel(Z: Array, centres: Array, whitening: Array) -> Array:
+    kernel = rbf_kernel(Z, centres)
+    for strip in reversed(list(gen_batches(kernel.shape[1], _STRIP))):  # Right to left, so that it works in place.
+        kernel[:, strip] = kernel[:, : strip.stop] @ whitening[: strip.stop, strip]
+    return kernel
+
+
+def _lower_product(A: Array, B: Array) -> Array:
+    """The lower half of AᵀB. That is enough for a symmetric system."""
+    product = array_namespace(A).zeros((A.shape[1], A.shape[1]), dtype=A.dtype, device=A.device)
+    for strip in gen_batches(A.shape[1], _STRIP):
+        product[strip, : strip.stop] = A[:, strip].T @ B[:, : strip.stop]
+    return product

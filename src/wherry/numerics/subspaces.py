@@ -70,3 +70,25 @@ def geodesic_flow_root(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     cos, sin, sinc = np.cos(angles / 2), np.sin(angles / 2), np.sinc(angles / np.pi)
     bisectors, normals = start * cos + away * sin, away * cos - start * sin
     return np.hstack([bisectors * np.sqrt((1 + sinc) / 2), normals * np.sqrt((1 - sinc) / 2)])
+
+
+def scatter(X: np.ndarray) -> np.ndarray:
+    """XᵀHX: the sum of the centred rows' outer products."""
+    centred = X - X.mean(0)
+    return np.asarray(centred.T @ centred)
+
+
+def class_scatters(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The parts of `scatter` between the classes and within them."""
+    gaps = np.array([np.sqrt(np.sum(y == c)) * (X[y == c].mean(0) - X.mean(0)) for c in np.unique(y)], X.dtype)
+    return (between := gaps.T @ gaps), scatter(X) - between
+
+
+def top_generalised(gain: np.ndarray, cost: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest λ of gain·v = λ cost·v, falling, and their v with vᵀ cost v = 1. Those with no gain are left out."""
+    top = (max(0, len(gain) - count), len(gain) - 1)
+    values, vectors = linalg.eigh(gain, cost, subset_by_index=top, check_finite=False)
+    if values[-1] <= 0:
+        return np.ones(1), vectors[:, -1:]
+    kept = np.flatnonzero(values > np.finfo(values.dtype).eps * values[-1])[::-1]
+    return values[kept], vectors[:, kept]

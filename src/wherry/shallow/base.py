@@ -9,7 +9,9 @@ from sklearn.utils import gen_batches
 
 from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.model_file import State
+from wherry.core.progress import step
 from wherry.core.task import Task
+from wherry.numerics.devices import products_on
 from wherry.numerics.threads import one_thread_if
 from wherry.shallow.stages import Stage, from_states, run, to_states
 
@@ -18,16 +20,19 @@ _SMALL_TASK_ROWS = 3000
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ShallowAdapter(Adapter):
+    device: str = "auto"
+
     @abstractmethod
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
         """The stages from inputs to the method's features, and those from its features to probabilities."""
 
     def _fit(self, task: Task, seed: int) -> None:
-        with one_thread_if(len(task.X) < _SMALL_TASK_ROWS):
+        with products_on(self.device), one_thread_if(len(task.X) < _SMALL_TASK_ROWS):
             self.preprocessing_, self.classifier_ = self._learn(task)
 
     def _probabilities(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return run_in_blocks([*self.preprocessing_, *self.classifier_], X, domain)
+        with products_on(self.device):
+            return run_in_blocks([*self.preprocessing_, *self.classifier_], X, domain)
 
     def _fitted_state(self) -> State:
         return {"preprocessing": to_states(self.preprocessing_), "classifier": to_states(self.classifier_)}
@@ -46,5 +51,11 @@ class FeatureAdapter(FeatureLearner, ShallowAdapter):
 
 def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
     """In float64, so that a row's label does not depend on the rows that it is predicted with."""
-    with one_thread_if(len(X) < _SMALL_TASK_ROWS):
-        return np.vstack([run(stages, X[rows].astype(np.float64), domain[rows]) for rows in gen_batches(len(X), 512)])
+    with one_thread_if(len(X) < _SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
+        for rows in gen_batches(len(X), 1024):
+            block = run(stages, X[rows].astype(np.float64), domain[rows])
+            if not rows.start:
+                found = np.empty((len(X), block.shape[1]))
+            found[rows] = block
+            advance(len(block))
+    return found

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
 
-from wherry.core.model_file import State
+from wherry.core.task import TARGET
+from wherry.numerics.devices import offload
 from wherry.numerics.kernels import rbf_kernel, unit_rows
+from wherry.numerics.neighbours import exact_nearest, most_similar
 
 
 class Stage(ABC):
@@ -29,12 +31,19 @@ def run(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarra
     return X
 
 
-def to_states(stages: Sequence[Stage]) -> list[State]:
-    return [{"kind": stage.kind, **vars(stage)} for stage in stages]
+def to_states(value: Any) -> Any:
+    """Stages, in lists and within each other, as the model file holds them."""
+    if isinstance(value, Stage):
+        return {"kind": value.kind} | {name: to_states(field) for name, field in vars(value).items()}
+    return [to_states(item) for item in value] if isinstance(value, list) else value
 
 
-def from_states(states: list[State]) -> list[Stage]:
-    return [Stage.kinds[state["kind"]](**{k: v for k, v in state.items() if k != "kind"}) for state in states]
+def from_states(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Stage.kinds[value["kind"]](
+            **{name: from_states(field) for name, field in value.items() if name != "kind"}
+        )
+    return [from_states(item) for item in value] if isinstance(value, list) else value
 
 
 @dataclass(eq=False)
@@ -57,7 +66,7 @@ class Linear(Stage, kind="linear"):
     bias: np.ndarray | float = 0.0
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return np.asarray(X @ self.weights.astype(X.dtype, copy=False) + self.bias)
+        return np.asarray(X @ self.weights.astype(X.dtype, copy=False) + np.asarray(self.bias, X.dtype))
 
 
 @dataclass(eq=False)
@@ -76,7 +85,8 @@ class KernelExpansion(Stage, kind="rbf_expansion"):
     weights: np.ndarray
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return np.asarray(rbf_kernel(X, self.centres.astype(X.dtype)) @ self.weights)
+        centres, weights = (part.astype(X.dtype, copy=False) for part in (self.centres, self.weights))
+        return offload(lambda rows, centres, weights: rbf_kernel(rows, centres) @ weights, X, centres, weights)
 
 
 @dataclass(eq=False)
@@ -85,3 +95,79 @@ class Softmax(Stage, kind="softmax"):
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         return np.asarray(softmax(self.sharpness * X, axis=1))
+
+
+@dataclass(eq=False)
+class SignedRoot(Stage, kind="signed_root"):
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        return np.asarray(np.copysign(np.sqrt(np.abs(X)), X))
+
+
+@dataclass(eq=False)
+class Tempered(Stage, kind="tempered"):
+    """Weights to a power, as probabilities."""
+
+    power: float = 1.0
+
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        return np.asarray(softmax(self.power * np.log(X + 1e-12), axis=1))
+
+
+@dataclass(eq=False)
+class NearestLabel(Stage, kind="nearest_label"):
+    """The class of the nearest stored row, with the probability `confidence`."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    confidence: float
+
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        n_classes = self.labels.max() + 1
+        found = self.labels[exact_nearest(X, self.rows)] == np.arange(n_classes)
+        return np.where(found, self.confidence, (1 - self.confidence) / (n_classes - 1))
+
+
+@dataclass(eq=False)
+class NeighbourMean(Stage, kind="neighbour_mean"):
+    """The mean of the values of the `count` stored rows of largest cosine. Those beyond `reach` fade out."""
+
+    rows: np.ndarray  # Of unit length.
+    lengths: np.ndarray
+    values: np.ndarray
+    count: int
+    reach: float
+
+    @staticmethod
+    def distances(lengths: np.ndarray, others: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+        return np.sqrt((lengths[:, None] ** 2 + others**2 - 2 * lengths[:, None] * others * cosines).clip(0))
+
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        positions = most_similar(unit := unit_rows(X), self.rows, self.count)[0]
+        cosines = np.einsum("ij,ikj->ik", unit, self.rows[positions])  # The search's own are only float32.
+        distances = self.distances(np.linalg.norm(X, axis=1), self.lengths[positions], cosines)
+        weights = (5 - 4 * distances / (self.reach or np.inf)).clip(0, 1)
+        return np.asarray(np.einsum("ik,ikc->ic", weights, self.values[positions]) / self.count)
+
+
+@dataclass(eq=False)
+class WeightedSum(Stage, kind="weighted_sum"):
+    branches: list[list[Stage]]
+    weights: list[float]
+
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            sum(w * run(branch, X, domain) for w, branch in zip(self.weights, self.branches, strict=True))
+        )
+
+
+@dataclass(eq=False)
+class ByDomain(Stage, kind="by_domain"):
+    """One chain for the sources' rows, and another for the target's."""
+
+    source: list[Stage]
+    target: list[Stage]
+
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        sides = (self.source, domain != TARGET), (self.target, domain == TARGET)
+        found = np.vstack([run(stages, X[rows], domain[rows]) for stages, rows in sides if rows.any()])
+        return np.asarray(found[np.argsort(np.argsort(domain == TARGET, kind="stable"))])

@@ -17,6 +17,7 @@ from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
 from wherry.data.pixels import fault_of
+from wherry.data.table_gaps import Completion
 from wherry.data.table_roles import Layout
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Rows:
     domain: Domain
     X: Any
     faults: dict[int, str] = field(default_factory=dict)  # Why each unreadable sample is so, by its position.
+    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if len(self.faults) == len(self.domain):
@@ -38,6 +40,10 @@ class Rows:
     @property
     def readable(self) -> np.ndarray:
         return ~np.isin(np.arange(len(self.domain)), list(self.faults))
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.asarray(self.domain.y)[self.readable]
 
     @property
     def skipped(self) -> list[dict[str, str]]:
@@ -49,6 +55,7 @@ class Inputs:
     width: int | None = None  # Of a row of features, once known.
     tables: TableSettings = field(default_factory=TableSettings)
     layout: Layout | None = None
+    completion: Completion | None = None  # None if no source was a table.
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
     keeps_images: bool = False  # The method takes images themselves, and not their frozen features.
@@ -56,7 +63,7 @@ class Inputs:
     _embedder: "Embedder | None" = field(default=None, repr=False)
 
     def settle(self, domains: Sequence[Domain], estimator: Adapter, images: ImageSettings) -> None:
-        """Decide how these domains reach this method."""
+        """Decide how these domains, of which the last is the target, reach this method."""
         self.keeps_images = estimator.takes_images and all(d.is_images or d.is_pixels for d in domains)
         if self.keeps_images:
             return
@@ -66,11 +73,14 @@ class Inputs:
         matrices = [domain for domain in domains if not domain.is_images]
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
         self.width = stated[0] if stated else max((_width(domain.X) for domain in matrices), default=None)
+        if tables := [source for source in domains[:-1] if source.categories is not None]:
+            self.completion = Completion.of(tables)
+            self.width = self.completion.width
 
     def rows(self, domain: Domain) -> Rows:
         if self.keeps_images:
             return _screened(domain) if domain.is_images else Rows(domain, domain.X)
-        rows = self._embedded(domain) if domain.is_images else Rows(domain, domain.X)
+        rows = self._embedded(domain) if domain.is_images else self._completed(domain)
         X, self.width = rows.X, self.width or _width(rows.X)
         if domain.open_ended:
             X = X.copy()
@@ -81,6 +91,19 @@ class Inputs:
                 "Give every domain the same features, with one row per sample."
             )
         return replace(rows, X=X.reshape(len(X), -1) if X.ndim > 2 else X)
+
+    def _completed(self, domain: Domain) -> Rows:
+        if domain.categories is None:
+            return Rows(domain, domain.X)
+        if self.completion:
+            notes: list[str] = []
+            return Rows(domain, self.completion.complete(domain, notes), notes=notes)
+        if domain.categories.size or np.isnan(domain.X).any():
+            raise InputError(
+                f"{domain.name} has empty cells or categories, and the sources were no tables that show how to read "
+                "them. Fill it with numbers, or give the sources as tables."
+            )
+        return Rows(domain, domain.X)
 
     def _embedded(self, domain: Domain) -> Rows:
         if self.images is None:
@@ -102,6 +125,7 @@ class Inputs:
             "width": self.width,
             "roles": roles,
             "layout": self.layout and asdict(self.layout),
+            "completion": self.completion and asdict(self.completion),
             "images": images,
             "checksum": self.checksum,
             "keeps_images": self.keeps_images,
@@ -112,7 +136,8 @@ class Inputs:
         layout = state["layout"] and Layout(**state["layout"])
         images = state["images"] and ImageSettings(**state["images"])
         tables = TableSettings(**state["roles"])
-        return cls(state["width"], tables, layout, images, state["checksum"], state["keeps_images"])
+        completion = state["completion"] and Completion(**state["completion"])
+        return cls(state["width"], tables, layout, completion, images, state["checksum"], state["keeps_images"])
 
     def table_settings(self, given: TableSettings | None) -> TableSettings:
         """The roles that the model was made with, unless `given` sets them anew."""

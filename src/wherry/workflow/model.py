@@ -1,13 +1,15 @@
 """A fitted method together with what it expects of its input."""
 
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wherry.core.errors import InputWarning, reading
+from wherry.assess.profile import Profile
+from wherry.core.errors import DriftWarning, InputWarning, reading
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike, replacing
 from wherry.core.model_file import model_bytes, read_model
@@ -16,8 +18,9 @@ from wherry.data.reader import Reader
 from wherry.data.table_roles import Layout
 from wherry.registry import method_class
 from wherry.workflow.inputs import Inputs
-from wherry.workflow.outputs import require_replaceable
+from wherry.workflow.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.workflow.predictions import Predictions
+from wherry.workflow.sampling import sample_vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,23 +29,52 @@ class Model:
 
     estimator: Adapter
     inputs: Inputs
+    profile: Profile | None = None  # Of the target that it was adapted to.
 
     @property
     def classes_(self) -> np.ndarray:
         return self.estimator.classes_
 
-    def label(self, samples: Any, *, tables: TableSettings | None = None, out: PathLike | None = None) -> Predictions:
-        """Ids, labels and confidence; also written to the CSV file `out`, if given."""
-        reader = Reader(self.inputs.table_settings(tables), self.inputs.layout)
-        domain = reader.read(samples, "the input")
-        require_replaceable([Path(out)] if out else [], reader.paths, is_csv=True)
-        rows = self.inputs.rows(domain)
-        predictions = Predictions.of(rows, self.classes_, self.estimator.predict_proba(rows.X))
-        for note in [*reader.notes, *(f"Skipped {item['path']}: {item['reason']}." for item in rows.skipped)]:
-            warnings.warn(note, InputWarning, stacklevel=2)
-        if out:
-            predictions.to_csv(out)
-        return predictions
+    def label(self, samples: Any, *, tables: TableSettings | None = None) -> Predictions:
+        """Ids, labels and confidence. It warns if the samples are unlike the target that the model was adapted to."""
+        parts = list(self._blocks(samples, tables, []))
+        ids, probabilities = zip(*((part.ids, part.probabilities) for part in parts), strict=True)
+        return Predictions(np.concatenate(ids), self.classes_, np.vstack(probabilities))
+
+    def label_into(self, out: PathLike, samples: Any, *, tables: TableSettings | None = None) -> int:
+        """As `label`, but straight into a CSV file, so that any number of rows fits in memory. Gives that number."""
+        count, path = 0, Path(out).expanduser()
+
+        def lines() -> Iterator[Iterable[object]]:
+            nonlocal count
+            for block in self._blocks(samples, tables, [path]):
+                count += len(block)
+                yield from block.lines()
+
+        require_replaceable([path], is_csv=True)
+        with replacing(path) as (draft,):
+            write_csv(draft, PREDICTIONS_HEADER, lines())
+        return count
+
+    def _blocks(self, samples: Any, tables: TableSettings | None, outputs: list[Path]) -> Iterator[Predictions]:
+        reader, drift = Reader(self.inputs.table_settings(tables), self.inputs.layout), None
+        for domain in reader.blocks(samples, "the input"):
+            require_replaceable(outputs, reader.paths, is_csv=True)
+            rows = self.inputs.rows(domain)
+            yield Predictions.of(rows, self.classes_, self.estimator.predict_proba(rows.X))
+            notes = [
+                *reader.notes,
+                *rows.notes,
+                *(f"Skipped {item['path']}: {item['reason']}." for item in rows.skipped),
+            ]
+            reader.notes.clear()
+            for note in notes:
+                warnings.warn(note, InputWarning, stacklevel=3)
+            if self.profile and not drift and (drift := self.profile.drift(sample_vectors(self.estimator, rows.X))):
+                message = f"The samples of {domain.name} no longer look like the target that the model was adapted to"
+                warnings.warn(
+                    f"{message}: {drift}. Run label again with them as the target.", DriftWarning, stacklevel=3
+                )
 
     def predict(self, samples: Any) -> np.ndarray:
         return self.label(samples).labels
@@ -55,7 +87,8 @@ class Model:
             draft.write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        return model_bytes({"inputs": self.inputs.to_state(), "method": self.estimator.to_state()})
+        profile = self.profile and asdict(self.profile)
+        return model_bytes({"inputs": self.inputs.to_state(), "method": self.estimator.to_state(), "profile": profile})
 
 
 def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model:
@@ -72,9 +105,9 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
         width = tree["method"]["n_features"]
         inputs = Inputs.from_state(tree["inputs"]) if "inputs" in tree else Inputs(width, keeps_images=width is None)
     if hasattr(estimator, "feature_names_in_"):  # Saved from an estimator that was fitted on a data frame.
-        inputs.layout = Layout(list(estimator.feature_names_in_), [])
+        inputs.layout = Layout(list(estimator.feature_names_in_), [], [])
         del estimator.feature_names_in_
     inputs.device = device
     if inputs.images and backbone:
         inputs.images = replace(inputs.images, backbone=str(backbone))
-    return Model(estimator, inputs)
+    return Model(estimator, inputs, Profile(**tree["profile"]) if tree.get("profile") else None)

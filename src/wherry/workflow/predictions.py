@@ -1,5 +1,6 @@
 """A label and a confidence for each sample."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,11 +41,11 @@ class Predictions:
         """Write `id,label,confidence`."""
         require_replaceable([Path(path)], is_csv=True)
         with replacing(Path(path)) as (draft,):
-            self._write_csv(draft)
+            write_csv(draft, PREDICTIONS_HEADER, self.lines())
 
-    def _write_csv(self, path: Path) -> None:
+    def lines(self) -> Iterator[Iterable[object]]:
         confidence = ("" if value != value else f"{value:.4f}" for value in self.confidence.tolist())
-        write_csv(path, PREDICTIONS_HEADER, zip(self.ids.tolist(), self.labels.tolist(), confidence, strict=True))
+        return zip(self.ids.tolist(), self.labels.tolist(), confidence, strict=True)
 
     def __len__(self) -> int:
         return len(self.ids)

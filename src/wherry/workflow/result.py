@@ -1,18 +1,24 @@
 """What `label` gives back, and its files."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from wherry.core.files import PathLike, replacing
+from wherry.core.progress import step
+from wherry.report.material import Material
 from wherry.workflow.model import Model
-from wherry.workflow.outputs import require_replaceable
+from wherry.workflow.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.workflow.predictions import Predictions
 
 
 def result_paths(folder: PathLike) -> list[Path]:
-    return [Path(folder).expanduser() / name for name in ("predictions.csv", "summary.json", "model.safetensors")]
+    return [
+        Path(folder).expanduser() / name
+        for name in ("predictions.csv", "summary.json", "model.safetensors", "report.html")
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,16 +27,31 @@ class Result(Predictions):
 
     model: Model
     summary: dict[str, Any]
+    _material: Callable[[], Material]
 
     @property
     def accuracy(self) -> float | None:
         """The share of right labels among the target rows that came with one."""
         return self.summary.get("accuracy")
 
+    @property
+    def estimated_accuracy(self) -> float | None:
+        """The share of right labels that `auto` expects, judged without target labels."""
+        return self.summary.get("estimated_accuracy")
+
+    def report(self) -> str:
+        """The text of report.html."""
+        from wherry.report.page import render
+
+        with step("Writing the report"):
+            return render(self._material())
+
     def save(self, folder: PathLike) -> None:
         """Write all files, or none."""
         require_replaceable(paths := result_paths(folder))
-        with replacing(*paths) as (predictions, summary, model):
-            self._write_csv(predictions)
+        page = self.report()
+        with replacing(*paths) as (predictions, summary, model, report):
+            write_csv(predictions, PREDICTIONS_HEADER, self.lines())
             summary.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n", "utf-8")
             model.write_bytes(self.model.to_bytes())
+            report.write_text(page, "utf-8", "replace")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from wherry.core.settings import Count, Weight
 from wherry.core.task import TARGET, Task
 from wherry.deep.base import DeepAdapter
 from wherry.deep.batches import Batch
+from wherry.deep.methods.mcd import opposed_phases
 from wherry.deep.network import Network, Update
 from wherry.numerics.moments import moment_distance
 
@@ -118,7 +120,7 @@ class M3SDA(DeepAdapter):
         self.source_weights_ = weights / weights.sum()
 
     def diagnostics(self) -> dict[str, Any]:
-        return super().diagnostics() | {"source_weights": self.source_weights_.tolist()}
+        return super().diagnostics() | {"sources": [{"weight": weight} for weight in self.source_weights_.tolist()]}
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {"source_weights": self.source_weights_, "has_class": self.has_class_}
@@ -154,10 +156,5 @@ class M3SDABeta(M3SDA):
         yield from super().step(network, batch)
         with torch.no_grad():
             sources = [network.features(samples) for samples in batch.sources]
-        # The second phase leaves the extractor as it is, so this pass also serves the third.
-        target = network.features(batch.target)
-        loss = self._cross_entropies(network, sources, batch.labels) - self._disagreement(network, target.detach())
-        yield Update("classifiers", loss, ["classifiers"])
-        for repeat in range(self.extractor_updates):
-            target = network.features(batch.target) if repeat else target
-            yield Update("disagreement", self._disagreement(network, target), ["extractor"])
+        loss = self._cross_entropies(network, sources, batch.labels)
+        yield from opposed_phases(network, batch, loss, partial(self._disagreement, network), self.extractor_updates)

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import torch
-from torch.nn.functional import cross_entropy
-
 from wherry.deep.base import DeepAdapter
 from wherry.deep.batches import Batch
 from wherry.deep.network import Network, Update
+from wherry.deep.pooled import source_loss
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -20,10 +18,11 @@ class SourceOnlyNetwork(DeepAdapter):
 
     name = "source-only-network"
     adapts = False
+    target_views = 0
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
         logits = network["classifier"](network.pooled_features(batch.sources))
-        yield Update("classification", cross_entropy(logits, torch.cat(batch.labels)))
+        yield Update("classification", source_loss(logits, batch))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,7 +31,3 @@ class AdaBN(SourceOnlyNetwork):
 
     name = "adabn"
     adapts = True
-
-    @property
-    def _uses_target(self) -> bool:
-        return False

@@ -1,5 +1,6 @@
 """The baseline that adaptation has to beat."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -39,6 +40,8 @@ class SourceOnly(ShallowAdapter):
     ----------
     scaling_, C_
         What was chosen.
+    accuracy_ : float
+        Its cross-validated accuracy on the sources.
     """
 
     name = "source-only"
@@ -48,34 +51,38 @@ class SourceOnly(ShallowAdapter):
     C: Positive | None = None
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
-        self.scaling_, self.C_, sharpness = self._choose(task)
+        with step("Cross-validating"):
+            self.scaling_, self.C_, sharpness, self.accuracy_ = self._choose(task)
         with step("Fitting logistic regression"):
             scaling, X = _scaled(self.scaling_, task.source)
             return scaling, [*logistic_path(X, task.y, task.n_classes, [self.C_]), Softmax(sharpness)]
 
-    def _choose(self, task: Task) -> tuple[Scaling, float, float]:
-        """The strongest penalty within a standard error of the best accuracy, as that travels best to a new place."""
+    def _choose(self, task: Task) -> tuple[Scaling, float, float, float]:
+        """The strongest penalty within a standard error of the best accuracy, as that travels best to a new place.
+
+        Also the sharpness and the accuracy of its held-out predictions.
+        """
         scalings, penalties = [self.scaling] if self.scaling else _SCALINGS, [self.C] if self.C else _PENALTIES
         y = task.y[: max(3000, 20 * task.n_classes)]
         fold = stratified_folds(y, _FOLDS)
-        logits = np.zeros((len(penalties), len(scalings), len(y), task.n_classes), np.float32)
-        with step("Cross-validating", len(scalings) * _FOLDS) as advance:
-            for column, scaling in enumerate(scalings):
-                X = _scaled(scaling, task.source[: len(y)])[1]
-                for held_out in (fold == k for k in range(_FOLDS)):
-                    for row, linear in enumerate(logistic_path(X[~held_out], y[~held_out], task.n_classes, penalties)):
-                        logits[row, column, held_out] = linear(X[held_out], y)
-                    advance(1)
         if not (tested := fold >= 0).any():
-            return scalings[0], penalties[-1], 1.0
-        accuracy = (logits.argmax(-1) == y)[..., tested].mean(-1)
-        best = accuracy.max()
-        row = int(np.argmax(accuracy.max(1) >= best - np.sqrt(best * (1 - best) / tested.sum())))
-        column = int(accuracy[row].argmax())
-        return scalings[column], penalties[row], fit_sharpness(logits[row, column, tested], y[tested])
+            return scalings[0], penalties[-1], 1.0, 1 / task.n_classes
+        paths = [_held_out(_scaled(s, task.source[: len(y)])[1], y, fold, task.n_classes, penalties) for s in scalings]
+        tried: list[tuple[float, Scaling, float, np.ndarray]] = []
+        for C, logits in zip(penalties, zip(*paths, strict=True), strict=True):
+            accuracies = [float(np.mean(part.argmax(1) == y, where=tested)) for part in logits]
+            winner = int(np.argmax(accuracies))
+            tried.append((accuracies[winner], scalings[winner], C, logits[winner]))
+            best = max(accuracy for accuracy, *_ in tried)
+            error = np.sqrt(best * (1 - best) / tested.sum())
+            # Weaker penalties are slower to fit, and seldom gain once the accuracy has levelled off.
+            if len(tried) > 1 and tried[-1][0] <= tried[-2][0] + error / 2:
+                break
+        accuracy, scaling, C, chosen = next(trial for trial in tried if trial[0] >= best - error)
+        return scaling, C, fit_sharpness(chosen[tested], y[tested]), accuracy
 
     def diagnostics(self) -> dict[str, Any]:
-        return {"scaling": self.scaling_, "C": self.C_}
+        return {"scaling": self.scaling_, "C": self.C_, "source_accuracy": self.accuracy_}
 
 
 def _scaled(scaling: Scaling, X: np.ndarray) -> tuple[list[Stage], np.ndarray]:
@@ -85,3 +92,15 @@ def _scaled(scaling: Scaling, X: np.ndarray) -> tuple[list[Stage], np.ndarray]:
     X = run(stages, X, domain)
     spread = unit_spread(X)
     return [*stages, spread], spread(X, domain).astype(np.float32, copy=False)
+
+
+def _held_out(
+    X: np.ndarray, y: np.ndarray, fold: np.ndarray, n_classes: int, penalties: Sequence[float]
+) -> Iterator[np.ndarray]:
+    """For each penalty in turn, each row's logits from the model that has not seen it."""
+    paths = [logistic_path(X[fold != k], y[fold != k], n_classes, penalties) for k in range(_FOLDS)]
+    for models in zip(*paths, strict=True):
+        logits = np.zeros((len(y), n_classes), np.float32)
+        for k, model in enumerate(models):
+            logits[fold == k] = model(X[fold == k], y)
+        yield logits

@@ -1,0 +1,65 @@
+"""What a domain's rows usually look like, kept as statistics and not as rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.extmath import randomized_svd
+
+PROFILE_ROWS = 1000
+_DIRECTIONS = 24
+_LEAST_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    mean: np.ndarray
+    scale: np.ndarray
+    directions: np.ndarray  # The main directions of the z-scores, as rows.
+    spreads: np.ndarray  # Along each.
+    limits: np.ndarray  # Of the two distances, which 1 in 50 of the domain's own rows exceed.
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> "Profile | None":
+        """From rows in random order; None if they are too few."""
+        if len(X) < _LEAST_ROWS:
+            return None
+        X = X[:PROFILE_ROWS].astype(np.float64)
+        fitted, held_out = X[: 2 * len(X) // 3], X[2 * len(X) // 3 :]
+        scaler = StandardScaler().fit(fitted)
+        mean, scale = scaler.mean_, scaler.scale_
+        # A column that is nearly always zero, as a rare word's, must not make each row that uses it strange.
+        scale = np.maximum(scale, np.abs(X - mean).max(0) / 8)
+        count = max(1, min(_DIRECTIONS, len(fitted) // 8, X.shape[1] // 2))
+        _, values, directions = randomized_svd((fitted - mean) / scale, count, n_iter=2, random_state=0)
+        unlimited = cls(mean, scale, directions, values / np.sqrt(len(fitted)) + 1e-3, np.ones(2))
+        limits = np.quantile(unlimited._distances(held_out), 0.98, axis=0) + 1e-3
+        return cls(mean, scale, directions, unlimited.spreads, limits)
+
+    def _distances(self, X: np.ndarray) -> np.ndarray:
+        """Mahalanobis' distance along the main directions, and the plain one away from them."""
+        Z = (X - self.mean) / self.scale
+        along = Z @ self.directions.T
+        return np.c_[np.linalg.norm(along / self.spreads, axis=1), np.linalg.norm(Z - along @ self.directions, axis=1)]
+
+    def strangeness(self, X: np.ndarray) -> np.ndarray:
+        """Above 1 for a row that lies outside the domain."""
+        return np.asarray((self._distances(X) / self.limits).max(1))
+
+    def drift(self, X: np.ndarray) -> str | None:
+        """How these rows differ from the domain, if they do beyond chance."""
+        strangeness, chance = self.strangeness(X), 1 / np.sqrt(len(X))
+        if (share := np.mean(strangeness > 1)) > 0.3 + chance or np.median(strangeness) > 3:
+            return f"{share:.0%} of them lie outside its usual range"
+        moved = np.sqrt(np.mean(((X.mean(0) - self.mean) / self.scale) ** 2))
+        if moved > 0.6 + 3 * chance:
+            return f"their features have moved by {moved:.1f} standard deviations on average"
+        return None
+
+
+def strangeness_to_all(sources: Sequence[np.ndarray], X: np.ndarray) -> np.ndarray:
+    """Above 1 for a row that lies outside every source; 0 if the sources have too few rows to tell."""
+    profiles = [Profile.of(source) for source in sources]
+    profiles = list(filter(None, profiles)) if any(profiles) else [Profile.of(np.vstack(sources))]
+    return np.min([profile.strangeness(X) if profile else np.zeros(len(X)) for profile in profiles], axis=0)

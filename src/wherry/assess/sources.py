@@ -1,0 +1,76 @@
+"""Which sources teach something, and which would only mislead."""
+
+import numpy as np
+
+from wherry.assess.ridge import held_out_skill, ridge_labels, skill
+from wherry.core.task import Task
+from wherry.numerics.neighbours import nearest
+
+RANDOM_LABELS = "its labels cannot be told from its features"
+UNRELATED = "it agrees with no other source, and the target is not like it"
+
+_ROWS = 2000
+_LEAST_ROWS = 20
+_FAINT = 0.35  # Of the skill that the best source shows.
+
+
+def find_harmful(aligned: Task, shared: Task) -> dict[int, str]:
+    """The sources to leave out, and why. The same rows come scaled per domain and scaled as one."""
+    members = _members(aligned)
+    if len(members) < 2:
+        return {}
+    skills = np.fmax(_skills(aligned, members), _skills(shared, members))
+    errors = np.array([max(1, len(rows) * (len(np.unique(aligned.y[rows])) - 1)) ** -0.5 for rows in members])
+    learnable = np.fmax.reduce(skills, 0)
+    best = np.fmax.reduce(learnable - 2 * errors)
+
+    def at_chance(skill: np.ndarray) -> list[int]:
+        """Those that are far below the best source, and hardly above guessing."""
+        return np.flatnonzero((skill + errors < _FAINT * best) & (skill < 3 * errors + best / 10)).tolist()
+
+    harmful = dict.fromkeys(at_chance(learnable), RANDOM_LABELS)
+    np.fill_diagonal(skills, np.nan)
+    skills[list(harmful)] = skills[:, list(harmful)] = np.nan
+    agreement = np.fmax.reduce(np.fmax(skills, skills.T), 0)
+    # A source that stands alone may still be the one that the target resembles.
+    needed = 2 / 3 if np.fmax.reduce(agreement) > best / 2 else 1 / 3
+    harmful |= {source: UNRELATED for source in at_chance(agreement) if _nearness(shared, members)[source] < needed}
+    return harmful if len(harmful) < len(members) else {}
+
+
+def _skills(task: Task, members: list[np.ndarray]) -> np.ndarray:
+    """From the row's source to the column's, on the classes that they share; NaN where that cannot be measured."""
+    skills = np.full((len(members), len(members)), np.nan)
+    everyone = np.concatenate(members)
+    for i, teacher in enumerate(members):
+        if len(teacher) >= _LEAST_ROWS:
+            X, y, guess = task.X[teacher], task.y[teacher], np.empty_like(task.y)
+            guess[everyone] = ridge_labels(X, y, task.X[everyone])
+            pupils = (rows[np.isin(task.y[rows], y)] for rows in members)
+            skills[i] = [skill(guess[rows], task.y[rows]) if len(rows) >= _LEAST_ROWS else np.nan for rows in pupils]
+            skills[i, i] = held_out_skill(X, y)
+    return skills
+
+
+def agreements(aligned: Task, labels: np.ndarray) -> dict[int, float]:
+    """For each source, the share of the target's `labels` that it would give on its own."""
+    return {
+        source: float(np.mean(ridge_labels(aligned.X[rows], aligned.y[rows], aligned.target) == labels))
+        for source, rows in enumerate(_members(aligned))
+        if len(rows)
+    }
+
+
+def _members(task: Task) -> list[np.ndarray]:
+    count = max(_ROWS, 20 * task.n_classes)
+    return [np.flatnonzero(task.source_domain == source)[:count] for source in range(task.n_sources)]
+
+
+def _nearness(task: Task, members: list[np.ndarray]) -> np.ndarray:
+    """For each source, the share of target rows whose nearest source row is one of its own."""
+    if not task.has_target:
+        return np.ones(len(members))
+    count = max(200, min(map(len, members)))  # Or the largest source would seem the nearest.
+    rows = np.concatenate([own[:count] for own in members])
+    found = task.domain[rows[nearest(task.target[:_ROWS], task.X[rows])[:, 0]]]
+    return np.bincount(found, minlength=len(members)) / len(found)

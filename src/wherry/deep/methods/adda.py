@@ -1,0 +1,46 @@
+"""Adversarial Discriminative Domain Adaptation (Tzeng, Hoffman, Saenko and Darrell, CVPR 2017)."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from torch.nn.functional import softplus
+
+from wherry.core.settings import Share
+from wherry.deep.base import DeepAdapter
+from wherry.deep.batches import Batch
+from wherry.deep.network import Network, Update
+from wherry.deep.pooled import discriminator, source_loss
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ADDA(DeepAdapter):
+    """Train on the sources; then train a copy of the extractor until a discriminator takes the target for the sources.
+
+    The first stage takes the share `pretraining` of the steps. In the second, the sources' network stays as it is.
+    """
+
+    name = "adda"
+    target_extractor = "target_extractor"
+
+    pretraining: Share = 0.6
+
+    def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
+        added = {"target_extractor": copy.deepcopy(extractor), "discriminator": discriminator(width)}
+        return super()._parts(extractor, width, n_classes, n_sources) | added
+
+    def step(self, network: Network, batch: Batch) -> Iterator[Update]:
+        if batch.progress < self.pretraining:
+            logits = network["classifier"](network.pooled_features(batch.sources))
+            yield Update("classification", source_loss(logits, batch), ["extractor", "classifier"])
+            network["target_extractor"].load_state_dict(network["extractor"].state_dict())
+            return
+        with torch.no_grad():
+            source = network.pooled_features(batch.sources)
+        target, judge = network.features(batch.target, "target_extractor"), network["discriminator"]
+        yield Update(
+            "domain", softplus(-judge(source)).mean() + softplus(judge(target.detach())).mean(), ["discriminator"]
+        )
+        yield Update("disguise", softplus(-judge(target)).mean(), ["target_extractor"])

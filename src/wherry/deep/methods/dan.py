@@ -1,0 +1,29 @@
+"""Deep Adaptation Networks (Long, Cao, Wang and Jordan, ICML 2015)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wherry.core.settings import Weight
+from wherry.deep.batches import Batch
+from wherry.deep.network import Network, Update
+from wherry.deep.pooled import BottleneckAdapter, source_loss
+from wherry.numerics.discrepancies import squared_mmd
+from wherry.numerics.kernels import gaussian_mixture
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DAN(BottleneckAdapter):
+    """Minimise the cross-entropy plus λ times the sum of the multi-kernel MMD² at the bottleneck and at the logits.
+
+    λ is `alignment_weight`. The five Gaussian kernels count equally, where the paper solves for their weights, and the
+    MMD takes all pairs of a batch, where the paper takes a linear-time estimate.
+    """
+
+    name = "dan"
+
+    alignment_weight: Weight = 1.0
+
+    def step(self, network: Network, batch: Batch) -> Iterator[Update]:
+        narrow, logits, n = self._layers(network, batch)
+        gap = squared_mmd(gaussian_mixture(narrow @ narrow.T) + gaussian_mixture(logits @ logits.T), n)
+        yield Update("classification and MMD", source_loss(logits[:n], batch) + self.alignment_weight * gap)

@@ -1,0 +1,35 @@
+"""Domain-Adversarial Neural Networks (Ganin and Lempitsky, ICML 2015)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from torch import nn
+from torch.nn.functional import softplus
+
+from wherry.core.settings import Weight
+from wherry.deep.base import DeepAdapter
+from wherry.deep.batches import Batch
+from wherry.deep.network import Network, Update
+from wherry.deep.pooled import both_sides, discriminator, ramp, source_loss
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DANN(DeepAdapter):
+    """A discriminator learns to tell the domains apart; the extractor lowers the cross-entropy − λ times its loss.
+
+    λ rises from 0 to `alignment_weight`. The two domains count equally.
+    """
+
+    name = "dann"
+
+    alignment_weight: Weight = 1.0
+
+    def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
+        return super()._parts(extractor, width, n_classes, n_sources) | {"discriminator": discriminator(width)}
+
+    def step(self, network: Network, batch: Batch) -> Iterator[Update]:
+        sides, weight = both_sides(network, batch), self.alignment_weight * ramp(batch)
+        # The same values, with their gradient multiplied by −λ.
+        source, target = (network["discriminator"](x.detach() - weight * (x - x.detach())) for x in sides)
+        confusion = (softplus(-source).mean() + softplus(target).mean()) / 2
+        yield Update("classification and domain", source_loss(network["classifier"](sides[0]), batch) + confusion)

@@ -1,0 +1,28 @@
+"""Deep CORAL (Sun and Saenko, ECCV Workshops 2016)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wherry.core.settings import Weight
+from wherry.deep.base import DeepAdapter
+from wherry.deep.batches import Batch
+from wherry.deep.network import Network, Update
+from wherry.deep.pooled import both_sides, source_loss
+from wherry.numerics.discrepancies import covariance_distance
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DeepCORAL(DeepAdapter):
+    """Minimise the cross-entropy plus λ ‖C_s − C_t‖² / 4d², for the covariances of the d logits.
+
+    λ is `alignment_weight`; the paper sets it for each task, so that both terms end up about equal.
+    """
+
+    name = "deep-coral"
+
+    alignment_weight: Weight = 1.0
+
+    def step(self, network: Network, batch: Batch) -> Iterator[Update]:
+        source, target = map(network["classifier"], both_sides(network, batch))
+        gap = covariance_distance(source, target)
+        yield Update("classification and covariance", source_loss(source, batch) + self.alignment_weight * gap)

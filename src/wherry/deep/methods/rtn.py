@@ -1,0 +1,42 @@
+"""Residual Transfer Networks (Long, Zhu, Wang and Jordan, NeurIPS 2016)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from torch import nn
+
+from wherry.core.settings import Weight
+from wherry.deep.batches import Batch
+from wherry.deep.network import Network, Update
+from wherry.deep.pooled import BottleneckAdapter, source_loss
+from wherry.numerics.discrepancies import squared_mmd
+from wherry.numerics.kernels import gaussian_mixture
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RTN(BottleneckAdapter):
+    """Minimise the cross-entropy of f_S = f_T + Δf(f_T), plus γ times f_T's entropy on the target, plus λ MMD².
+
+    The MMD is that of the tensor product of the bottleneck and f_T. f_T predicts. γ is `entropy_weight` and λ
+    `alignment_weight`. Five Gaussian kernels stand in for the paper's one.
+    """
+
+    name = "rtn"
+
+    alignment_weight: Weight = 0.3
+    entropy_weight: Weight = 0.3
+
+    def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
+        residual = nn.Sequential(nn.Linear(n_classes, n_classes), nn.ReLU(), last := nn.Linear(n_classes, n_classes))
+        nn.init.zeros_(last.weight)  # The two classifiers start out as one.
+        return super()._parts(extractor, width, n_classes, n_sources) | {"residual": residual}
+
+    def step(self, network: Network, batch: Batch) -> Iterator[Update]:
+        narrow, logits, n = self._layers(network, batch)
+        # Tensor products have the products of their factors' inner products.
+        gap = squared_mmd(gaussian_mixture((narrow @ narrow.T) * (logits @ logits.T)), n)
+        entropy = -(logits[n:].softmax(1) * logits[n:].log_softmax(1)).sum(1).mean()
+        loss = source_loss(logits[:n] + network["residual"](logits[:n]), batch)
+        yield Update(
+            "classification, entropy and MMD", loss + self.entropy_weight * entropy + self.alignment_weight * gap
+        )

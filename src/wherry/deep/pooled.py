@@ -1,0 +1,49 @@
+"""What the deep baselines share that treat their sources as one."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from wherry.deep.base import DeepAdapter
+from wherry.deep.batches import Batch
+from wherry.deep.network import Network
+
+BOTTLENECK = 256
+
+
+def both_sides(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
+    """The features of the pooled sources and of the target. Each side has its own BatchNorm statistics."""
+    return network.pooled_features(batch.sources), network.features(batch.target)
+
+
+def source_loss(logits: Tensor, batch: Batch) -> Tensor:
+    return cross_entropy(logits, torch.cat(batch.labels))
+
+
+def ramp(batch: Batch) -> float:
+    """Ganin's schedule from 0 to 1, which lets the classes form before the domains are pulled together."""
+    return math.tanh(5 * batch.progress)
+
+
+def discriminator(width: int, outputs: int = 1) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, 128), nn.ReLU(), nn.Linear(128, outputs))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BottleneckAdapter(DeepAdapter):
+    """A linear layer of 256 units stands between the extractor and the classifier."""
+
+    def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
+        return {"bottleneck": nn.Linear(width, BOTTLENECK), "classifier": nn.Linear(BOTTLENECK, n_classes)}
+
+    def _layers(self, network: Network, batch: Batch) -> tuple[Tensor, Tensor, int]:
+        """The bottleneck's and the classifier's outputs for the sources and then the target; and the sources' count."""
+        source, target = both_sides(network, batch)
+        narrow = network["bottleneck"](torch.cat([source, target]))
+        return narrow, network["classifier"](narrow), len(source)
+
+    def _classify(self, network: Network, features: Tensor) -> Tensor:
+        return super()._classify(network, network["bottleneck"](features))

@@ -1,0 +1,41 @@
+"""Approximate nearest neighbours, for sets too large to compare pair by pair."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from wherry.core.progress import step
+
+_PROBED_CELLS = 16
+_SHORTLIST = 48
+_TRAINING_ROWS_PER_CELL = 40
+
+
+def approximate_nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """For each query, the positions of `count` near rows by Euclidean distance; −1 where fewer were found.
+
+    k-means cells narrow the search, 4-bit codes make a shortlist, and exact distances choose from that.
+    """
+    import faiss  # Only here: it brings its own OpenMP, which is known to clash with torch's on macOS.
+
+    def prepared(X: np.ndarray) -> np.ndarray:
+        """Codes cover equal slices of a row, so its width is filled up to a multiple of theirs."""
+        return np.pad(X.astype(np.float32, copy=False), ((0, 0), (0, width - X.shape[1])))
+
+    slice_width = 2 if rows.shape[1] <= 128 else 4
+    width = slice_width * math.ceil(rows.shape[1] / slice_width)
+    cells = max(1, min(math.isqrt(len(rows)), len(rows) // _TRAINING_ROWS_PER_CELL))
+    index: Any = faiss.index_factory(width, f"IVF{cells},PQ{width // slice_width}x4fs,RFlat")
+    index.k_factor, faiss.extract_index_ivf(index).nprobe = max(2, _SHORTLIST / count), _PROBED_CELLS
+    positions = np.empty((len(queries), count), np.intp)
+    with step("Finding neighbours", len(rows) + len(queries)) as advance:
+        index.train(prepared(rows[:: max(1, len(rows) // (cells * _TRAINING_ROWS_PER_CELL))]))
+        for block in gen_batches(len(rows), 2**16):
+            index.add(prepared(rows[block]))
+            advance(block.stop - block.start)
+        for block in gen_batches(len(queries), 2**15):
+            positions[block] = index.search(prepared(queries[block]), count)[1]
+            advance(block.stop - block.start)
+    return positions

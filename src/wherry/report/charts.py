@@ -1,0 +1,59 @@
+"""The numbers behind the report's pictures, in the pictures' own coordinates."""
+
+import base64
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from sklearn.utils.extmath import randomized_svd
+
+from wherry.data.pixels import UnreadableImageError, as_picture
+
+_POINTS = 250
+_THUMBNAIL = 96
+
+
+def scatter(domains: Sequence[np.ndarray]) -> list[list[list[int]]]:
+    """Each domain's first rows on the two main directions of them all, from 0 to 1,000."""
+    parts = [X[:_POINTS] for X in domains]
+    centred = (X := np.vstack(parts)) - X.mean(0)
+    points = centred @ randomized_svd(np.pad(centred, ((0, 0), (0, 2))), 2, random_state=0)[2].T[:-2]
+    low, high = np.quantile(points, [0.005, 0.995], axis=0)
+    scaled = (1000 * (points - low) / np.where(high > low, high - low, 1)).clip(0, 1000).astype(int)
+    return [part.tolist() for part in np.split(scaled, np.cumsum([len(part) for part in parts[:-1]]))]
+
+
+def curves(diagnostics: dict[str, Any]) -> list[dict[str, Any]]:
+    """μ by round, or each loss by step."""
+    series = {(f"Loss: {name}", "step"): pairs for name, pairs in diagnostics.get("losses", {}).items()}
+    if mu := diagnostics.get("mu"):
+        series["μ: the weight on aligning each class, against the domains as wholes", "round"] = list(enumerate(mu, 1))
+    found = []
+    for (title, unit), pairs in series.items():
+        x, y = np.array(pairs, float).T
+        low, high = min(0, y.min()), 1 if unit == "round" else y.max()
+        points = zip(1000 * (x - x[0]) / (np.ptp(x) or 1), 400 * (high - y) / (high - low or 1), strict=True)
+        found.append({"title": title, "unit": unit, "points": list(points), "x": (x[0], x[-1]), "y": (low, high)})
+    return found
+
+
+def thumbnail(sample: Any) -> str | None:
+    try:
+        image = as_picture(sample, _THUMBNAIL)
+    except UnreadableImageError:
+        return None
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    return _data_address(image, "jpeg")
+
+
+def heat_map(counts: np.ndarray) -> str:
+    """One pixel per cell, the darker the larger its share of its row."""
+    shares = np.sqrt(counts / counts.sum(1, keepdims=True).clip(1), dtype=np.float32)
+    return _data_address(Image.fromarray((255 * (1 - shares)).astype(np.uint8)), "png")
+
+
+def _data_address(image: Image.Image, kind: str) -> str:
+    image.save(content := BytesIO(), kind)
+    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,0 +1,38 @@
+"""A run's outcome in a few sentences, for the terminal and the top of the report."""
+
+from typing import Any
+
+Summary = dict[str, Any]
+
+
+def outcome(summary: Summary) -> list[str]:
+    """How good the labels are, and what adaptation changed."""
+    lines = []
+    if "estimated_accuracy" in summary:
+        lines.append(f"Estimated accuracy: {_figure(summary, 'estimated_accuracy', 0)}, judged without target labels.")
+    if "accuracy" in summary:
+        lines.append(
+            f"Measured accuracy: {_figure(summary, 'accuracy', 1)}, on {summary['scored_rows']:,} labelled samples."
+        )
+    if not lines:
+        lines.append("This method gives no estimate of its accuracy. Label some target samples, or use auto.")
+    if (changed := summary["diagnostics"].get("changed_share")) is not None:
+        lines.append(f"Adaptation changed {changed:.0%} of the labels. {summary['diagnostics']['approach']}")
+    return lines
+
+
+def checks(summary: Summary) -> list[str]:
+    """What the user should look into."""
+    lines = [f"The source {s['name']} was left out: {s['left_out']}." for s in summary["sources"] if s.get("left_out")]
+    if "accuracy" in summary and "estimated_accuracy" in summary:
+        lows, highs = zip(summary["accuracy_interval"], summary["estimated_accuracy_interval"], strict=True)
+        if max(lows) > min(highs):
+            lines.append(
+                "The estimate misses the measured accuracy. Trust the measurement, if its samples are typical."
+            )
+    return [*lines, *summary.get("doubts", [])]
+
+
+def _figure(summary: Summary, name: str, digits: int) -> str:
+    low, high = summary[f"{name}_interval"]
+    return f"{summary[name]:.{digits}%} (likely {low:.0%} to {high:.0%})"

@@ -1,0 +1,57 @@
+"""Rounds of pseudo-labels under a kernel solver, as MEDA and ARTL run them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from wherry.core.progress import step
+from wherry.core.task import Task
+from wherry.numerics.discrepancies import mean_differences
+from wherry.numerics.neighbours import nearest
+
+
+def source_rows(task: Task) -> sparse.csr_array:
+    """The diagonal matrix A, which is 1 on source rows."""
+    return sparse.diags_array((np.arange(len(task.X)) < len(task.y)) * 1.0).tocsr()
+
+
+def one_hot(task: Task) -> sparse.csr_array:
+    """Yᵀ, which is zero on target rows."""
+    return sparse.csr_array((np.ones(n := len(task.y)), (task.y, np.arange(n))), shape=(task.n_classes, len(task.X)))
+
+
+def nearest_labels(task: Task, Z: np.ndarray) -> np.ndarray:
+    """For each target row of Z, the class of the nearest source row."""
+    return np.asarray(task.y[nearest(Z[len(task.y) :], Z[: len(task.y)])[:, 0]])
+
+
+def discrepancy_root(
+    task: Task, guess: np.ndarray | None, marginal: float, conditional: float = 1.0, *, normalised: bool = True
+) -> sparse.csr_array:
+    """E, with EᵀE = M = marginal · M₀ + conditional · Σ M_c, which `normalised` divides by its Frobenius norm.
+
+    Without pseudo-labels there is M₀ alone, and without a target M is zero.
+    """
+    rows = [np.sqrt(marginal) * mean_differences(np.zeros_like(task.y), np.zeros(len(task.target), int), 1)]
+    if guess is not None:
+        rows.append(np.sqrt(conditional) * mean_differences(task.y, guess, task.n_classes))
+    E = sparse.vstack(rows, format="csr")
+    return E / np.sqrt(np.linalg.norm((E @ E.T).data) or 1) if normalised else E
+
+
+def until_settled(
+    task: Task,
+    n_rounds: int,
+    guess: np.ndarray | None,
+    solve: Callable[[np.ndarray | None], np.ndarray],
+    relabel: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Solve under the target's pseudo-labels and label it anew, until they stay the same. Gives the last solution."""
+    with step("Aligning", n_rounds) as advance:
+        for remaining in reversed(range(n_rounds)):
+            solution = solve(guess)
+            advance(1)
+            if not remaining or not task.has_target or np.array_equal(guess, guess := relabel(solution)):  # type: ignore[arg-type]
+                break
+    return solution

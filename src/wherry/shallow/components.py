@@ -1,0 +1,95 @@
+"""The eigenproblem of TCA and its relatives, in the features φ of a kernel K = φφᵀ, so that nothing is N x N."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import linalg, sparse
+
+from wherry.core.settings import Count, Positive
+from wherry.core.task import Task
+from wherry.numerics.subspaces import scatter, top_generalised
+from wherry.shallow.embedders import Embedder, after
+from wherry.shallow.geometry import fit_rbf_features, fit_row_space, fit_unit_rows
+from wherry.shallow.stages import Linear, Stage, UnitRows
+
+_NARROW = 20
+
+
+class ComponentProblem:
+    """Minimise tr(AᵀKMKA) + λ tr(AᵀGA) subject to AᵀKHKA = I, for a diagonal G. Solutions are W = φᵀA.
+
+    The least tr(AᵀGA) that gives a W is tr(Wᵀ(φᵀG⁻¹φ)⁻¹W). With LLᵀ = φᵀG⁻¹φ and W = LV, that is ‖V‖².
+    In the primal form, φ stands in K's place and L is the identity.
+    """
+
+    def __init__(self, features: np.ndarray, ridge: float, count: int, *, primal: bool) -> None:
+        self.features, self._ridge, self._count = features, ridge, count
+        self._scatter = self._spread = scatter(features)
+        self._root = np.eye(features.shape[1], dtype=features.dtype)
+        if not primal:
+            mean = features.mean(0)
+            self._factor(self._scatter + len(features) * np.outer(mean, mean))
+
+    def _factor(self, gram: np.ndarray) -> None:
+        gram.flat[:: len(gram) + 1] += 100 * np.finfo(gram.dtype).eps * np.trace(gram) / np.sqrt(len(gram)) or 1
+        self._root = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
+        product = linalg.get_blas_funcs("trmm", [self._root])
+        self._spread = product(
+            1, self._root, product(1, self._root, self._scatter, lower=1, side=1), lower=1, trans_a=1
+        )
+
+    def reweigh(self, inverse_weights: np.ndarray) -> None:
+        """Set the diagonal of G⁻¹."""
+        weighted = self.features * np.sqrt(inverse_weights, dtype=self.features.dtype)[:, None]
+        self._factor(weighted.T @ weighted)
+
+    def solve(self, E: sparse.csr_array) -> np.ndarray:
+        """W, for M = EᵀE."""
+        gaps = (E.astype(self.features.dtype) @ self.features) @ self._root
+        cost = gaps.T @ gaps + self._ridge * np.eye(len(self._root), dtype=gaps.dtype)
+        return np.asarray(self._root @ top_generalised(self._spread, cost, self._count)[1])
+
+    def coefficients(self, W: np.ndarray, inverse_weights: np.ndarray) -> np.ndarray:
+        """A."""
+        return np.asarray(inverse_weights[:, None] * (self.features @ linalg.cho_solve((self._root, True), W)))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ComponentEmbedder(Embedder):
+    """As in Long et al.'s experiments, rows have unit length going in and coming out.
+
+    Each component is scaled to a cost of 1, and not to the variance of 1 that the constraint asks for. That gives the
+    published accuracies; whitened components lose 3 to 10 points on SURF.
+
+    Parameters
+    ----------
+    n_components : int
+    ridge : float
+        λ.
+    kernel : "primal", "linear" or "rbf"
+        "rbf" has the rows' mean squared distance as its width, and works on up to 1,000 landmarks.
+    """
+
+    n_components: Count = 30
+    ridge: Positive = 1.0
+    kernel: Literal["primal", "linear", "rbf"] = "linear"
+
+    @abstractmethod
+    def _components(self, task: Task, problem: ComponentProblem) -> np.ndarray: ...
+
+    @staticmethod
+    def _projection(W: np.ndarray) -> list[Stage]:
+        """Few components need their magnitude."""
+        return [Linear(W), UnitRows()] if W.shape[1] >= _NARROW else [Linear(W)]
+
+    def _embed(self, task: Task) -> list[Stage]:
+        stages = fit_unit_rows(task)
+        task = after(stages, task)
+        features = fit_rbf_features(task) if self.kernel == "rbf" else fit_row_space(task)
+        task = after(features, task)
+        problem = ComponentProblem(
+            task.X.astype(np.float32), self.ridge, self.n_components, primal=self.kernel == "primal"
+        )
+        return stages + features + self._projection(self._components(task, problem))

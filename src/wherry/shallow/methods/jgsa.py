@@ -1,0 +1,59 @@
+"""Joint Geometrical and Statistical Alignment (Zhang, Li and Ogunbona, CVPR 2017)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from wherry.core.settings import Count, Positive
+from wherry.core.task import Task
+from wherry.numerics.subspaces import class_scatters, scatter, top_generalised
+from wherry.shallow.alignment import discrepancy_root, nearest_labels, until_settled
+from wherry.shallow.embedders import Embedder, after
+from wherry.shallow.geometry import fit_row_space, fit_unit_rows
+from wherry.shallow.stages import ByDomain, Linear, Stage, run
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class JGSA(Embedder):
+    """Find A for the sources and B for the target, on rows of unit length, that maximise
+
+        (β between-class scatter + μ target's scatter) / (discrepancy + λ‖A − B‖² + β within-class scatter + μ‖B‖²),
+
+    with JDA's discrepancy, in up to `n_rounds` of pseudo-labels; then 1-NN. This is the paper's primal form.
+    β is `class_weight`, μ `variance_weight` and λ `coupling`.
+    """
+
+    name = "jgsa"
+
+    n_components: Count = 30
+    class_weight: Positive = 0.1
+    variance_weight: Positive = 1.0
+    coupling: Positive = 1.0
+    n_rounds: Count = 10
+
+    def _embed(self, task: Task) -> list[Stage]:
+        unit = fit_unit_rows(task)
+        task = after(unit, task)
+        span = fit_row_space(task)
+        task = after(span, task)
+        X, n, width = task.X.astype(np.float32), len(task.y), task.X.shape[1]
+        between, within = class_scatters(X[:n], task.y)
+        variance, identity = scatter(X[n:] if task.has_target else X), np.eye(width, dtype=X.dtype)
+        gain = linalg.block_diag(self.class_weight * between, self.variance_weight * variance)
+        fixed_cost = linalg.block_diag(self.class_weight * within, self.variance_weight * identity)
+        fixed_cost += self.coupling * np.block([[identity, -identity], [-identity, identity]])
+
+        def solve(guess: np.ndarray | None) -> np.ndarray:
+            E = discrepancy_root(task, guess, task.n_classes).astype(X.dtype)
+            gaps = np.hstack([E[:, :n] @ X[:n], E[:, n:] @ X[n:]])
+            return top_generalised(gain, fixed_cost + gaps.T @ gaps, min(self.n_components, width))[1]
+
+        def projection(W: np.ndarray) -> list[Stage]:
+            return [ByDomain([Linear(W[:width])], [Linear(W[width:])]) if task.has_target else Linear(W[width:])]
+
+        guess = nearest_labels(task, X) if task.has_target else None
+        W = until_settled(
+            task, self.n_rounds, guess, solve, lambda W: nearest_labels(task, run(projection(W), X, task.domain))
+        )
+        return unit + span + projection(W)

@@ -1,0 +1,165 @@
+"""Manifold Embedded Distribution Alignment (Wang, Feng, Chen, Yu, Huang and Yu, ACM Multimedia 2018)."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from wherry.core.limits import require_memory
+from wherry.core.progress import step
+from wherry.core.settings import Count, Positive, Share, Weight
+from wherry.core.task import Task
+from wherry.numerics.calibration import SHARPNESS_ROWS, fit_sharpness
+from wherry.numerics.discrepancies import in_sample_a_distance
+from wherry.numerics.neighbours import cosine_graph, laplacian
+from wherry.numerics.solvers import ExactSolver, KernelSolver, LandmarkSolver
+from wherry.shallow.alignment import discrepancy_root, nearest_labels, one_hot, source_rows, until_settled
+from wherry.shallow.base import FeatureAdapter
+from wherry.shallow.geometry import fit_manifold, fit_unit_rows, spaced_rows
+from wherry.shallow.scaling import Scaling, fit_scaling, unit_spread
+from wherry.shallow.stages import KernelExpansion, Softmax, Stage, run
+
+_EXACT_ROWS = 6000
+_BASIS_CELLS = 8 * 10**8
+# μ matters little, so a large task estimates it from a part.
+_MU_ROWS, _MU_CLASSES = 20_000, 32
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MEDA(FeatureAdapter):
+    """Minimise ‖A(Y − Kβ)‖² + η tr(βᵀKβ) + tr(βᵀK(λM + ρL)Kβ) on manifold features, in rounds of pseudo-labels.
+
+    M weighs the marginal discrepancy of the domains by 1 − μ and the classes' by μ; L is the Laplacian of the
+    graph of neighbours. Several sources are pooled. `transform` gives the manifold features.
+
+    Parameters
+    ----------
+    scaling : "none", "shared" or "per-domain"
+        z-scores of the columns. `label()` and the command start from "shared".
+    manifold : bool
+        Whether to use the manifold features.
+    n_components : int or None
+        d, the dimension of each domain's subspace. None is max(20, 2 x classes).
+    n_neighbors : int
+        p, the neighbours of each row in the graph.
+    alignment_weight, graph_weight : float
+        λ and ρ. 0 leaves that part out.
+    ridge : float
+        η.
+    mu : float or None
+        A fixed μ from 0 to 1. None estimates it in each round.
+    n_rounds : int
+        T. The loop ends sooner once the pseudo-labels stay the same.
+    formulation : "experiments" or "printed"
+        The choices behind the paper's tables, or its equations as printed.
+    solver : "auto", "exact" or "landmarks"
+        "auto" is exact up to 6,000 rows.
+    n_landmarks : int or None
+        The size of the landmark solver. None is 2,048, and past 400,000 rows falls to 1,024 to save memory.
+    device : "auto", "cpu", "cuda" or "cuda:N"
+        Where the kernel's products run. "auto" is the CPU.
+    random_state : int or None
+        Chooses the landmarks.
+
+    Attributes
+    ----------
+    mu_ : list of float
+        μ in each round that ran.
+    """
+
+    name = "meda"
+    label_defaults: ClassVar[dict[str, Any]] = {"scaling": "shared"}
+
+    scaling: Scaling = "none"
+    manifold: bool = True
+    n_components: Count | None = None
+    n_neighbors: Count = 10
+    alignment_weight: Weight = 10.0
+    graph_weight: Weight = 1.0
+    ridge: Positive = 0.1
+    mu: Share | None = None
+    n_rounds: Count = 10
+    formulation: Literal["experiments", "printed"] = "experiments"
+    solver: Literal["auto", "exact", "landmarks"] = "auto"
+    n_landmarks: Count | None = None
+
+    def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
+        features, kernel_space, aligned, _ = self.solutions(task)
+        return features, [*kernel_space, *aligned]
+
+    def solutions(self, task: Task) -> tuple[list[Stage], list[Stage], list[Stage], list[Stage]]:
+        """The stages to the manifold features and on to the kernel's space; from there, those with and without M."""
+        landmarks = self._plan(task)
+        features = fit_scaling(self.scaling, task)
+        if self.manifold:
+            with step("Finding the manifold"):
+                features += fit_manifold(task, self.n_components, features)
+        Z = run(features, task.X, task.domain)
+        in_manifold = replace(task, X=Z).sample(_MU_ROWS) if self.mu is None else task
+        kernel_space: list[Stage] = [unit_spread(Z)] if self._printed else fit_unit_rows(replace(task, X=Z))
+        B = source_rows(task)
+        if self.graph_weight and self._printed:
+            B += self.graph_weight * laplacian(cosine_graph(Z, self.n_neighbors), normalised=False)
+        Z = run(kernel_space, Z, task.domain).astype(np.float32, copy=False)
+        if self.graph_weight and not self._printed:
+            B += self.graph_weight * laplacian(cosine_graph(Z, self.n_neighbors), normalised=True)
+        guess = nearest_labels(task, Z) if self.alignment_weight and task.has_target else None
+
+        solver: ExactSolver | LandmarkSolver
+        solver = (
+            LandmarkSolver(Z, B, self.ridge, spaced_rows(Z, landmarks)) if landmarks else ExactSolver(Z, B, self.ridge)
+        )
+        unaligned = solver.solve(one_hot(task))
+        self.mu_: list[float] = []
+        aligned = unaligned if guess is None else self._align(task, in_manifold, solver, unaligned, guess)
+        rows = solver.basis[: min(len(task.y), SHARPNESS_ROWS)]
+        with_m, without_m = (
+            [KernelExpansion(*solver.expansion(part)), Softmax(fit_sharpness(rows @ part, task.y))]
+            for part in (aligned, unaligned)
+        )
+        return features, kernel_space, with_m, without_m
+
+    def _plan(self, task: Task) -> int:
+        """The number of landmarks, or 0 for the exact solver. What cannot fit in memory is refused now."""
+        N, copies = len(task.X), 3 * task.X.nbytes
+        landmarks = self.n_landmarks or int(np.clip(_BASIS_CELLS // N, 1024, 2048))
+        if self.solver == "exact" or (self.solver == "auto" and max(_EXACT_ROWS, landmarks) >= N):
+            require_memory(copies + 9 * N**2, f"The exact solver on {N:,} rows", "Set solver=landmarks.")
+            return 0
+        landmarks = min(landmarks, N)
+        job = f"MEDA on {N:,} rows with {landmarks:,} landmarks"
+        require_memory(copies + 4 * landmarks * (N + 8 * landmarks), job, "Lower n_landmarks.")
+        return landmarks
+
+    def _align(
+        self, task: Task, sample: Task, solver: KernelSolver, unaligned: np.ndarray, guess: np.ndarray
+    ) -> np.ndarray:
+        marginal_distance = cache(partial(in_sample_a_distance, sample.source, sample.target))
+
+        def solve(guess: Any) -> np.ndarray:
+            mu = self._estimate_mu(sample, guess, marginal_distance()) if self.mu is None else self.mu
+            self.mu_.append(float(mu))
+            marginal = (1 - mu) * (1 if self._printed else task.n_classes)
+            E = discrepancy_root(task, guess, marginal, mu, normalised=not self._printed)
+            return solver.penalise(unaligned, np.sqrt(self.alignment_weight) * E)
+
+        return until_settled(task, self.n_rounds, guess, solve, partial(solver.labels, first_row=len(task.y)))
+
+    def _estimate_mu(self, sample: Task, guess: np.ndarray, marginal_distance: float) -> float:
+        guess = guess[: len(sample.target)]
+        classes = np.intersect1d(guess, sample.y)
+        distances = [
+            in_sample_a_distance(sample.source[sample.y == c], sample.target[guess == c])
+            for c in spaced_rows(classes, _MU_CLASSES)
+        ]
+        conditional = np.mean(distances or [0]) * (len(classes) if self._printed else 1)
+        mu = float(conditional / total) if (total := conditional + marginal_distance) else 0.5
+        return mu if self._printed or mu > 0.001 else 0.0
+
+    @property
+    def _printed(self) -> bool:
+        return self.formulation == "printed"
+
+    def diagnostics(self) -> dict[str, Any]:
+        return {"mu": self.mu_}

@@ -1,0 +1,179 @@
+"""Each baseline against a literal restatement with N x N matrices, and on a shift that suits it."""
+
+import numpy as np
+import pytest
+import textbook_meda
+from scipy import linalg
+from scipy.spatial.distance import cdist, pdist
+from sklearn import decomposition
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+from synthetic import synthetic
+
+import wherry
+from wherry.registry import method_class
+from wherry.shallow.stages import run
+
+(Xs, ys), (Xt, yt) = ((X.astype(float), y) for X, y in synthetic([90, 70], 44, 3, separation=0.6))
+n, N, X = len(Xs), len(Xs) + len(Xt), np.vstack([Xs, Xt])
+IS_SOURCE, H, UNIT = np.arange(N) < n, np.eye(N) - 1 / N, normalize(X)
+
+
+def features(model):
+    model.fit(Xs, ys, X_target=Xt)
+    return model.transform(X, np.where(IS_SOURCE, 0, -1))
+
+
+def assert_same_geometry(Z, expected):
+    """Signs and rotations of the columns are free."""
+    np.testing.assert_allclose(pdist(Z), pdist(expected), atol=0.01 * pdist(expected).mean())
+
+
+def nearest_labels(Z):
+    return KNeighborsClassifier(1).fit(Z[:n], ys).predict(Z[n:])
+
+
+def mmd_matrix(guess=None):
+    def term(rows):
+        e = (rows & IS_SOURCE) / (rows & IS_SOURCE).sum() - (rows & ~IS_SOURCE) / (rows & ~IS_SOURCE).sum()
+        return np.outer(e, e)
+
+    M = 3 * term(np.ones(N, bool)) + (0 if guess is None else sum(term(np.r_[ys, guess] == c) for c in range(3)))
+    return M / np.linalg.norm(M)
+
+
+def best_directions(gain, cost, count):
+    return linalg.eigh(gain, cost)[1][:, -count:]
+
+
+def rbf(rows):
+    squares = cdist(rows, rows, "sqeuclidean")
+    return np.exp(-squares / squares.mean())
+
+
+def class_scatters(rows):
+    gaps = [(np.sum(ys == c), rows[ys == c].mean(0) - rows.mean(0)) for c in range(3)]
+    within = sum((centred := rows[ys == c] - rows[ys == c].mean(0)).T @ centred for c in range(3))
+    return sum(count * np.outer(gap, gap) for count, gap in gaps), within
+
+
+@pytest.mark.parametrize("kernel", ["primal", "linear", "rbf"])
+def test_tca(kernel):
+    K = {"primal": UNIT, "linear": UNIT @ UNIT.T, "rbf": rbf(UNIT)}[kernel]
+    A = best_directions(K.T @ H @ K, K.T @ mmd_matrix() @ K + np.eye(K.shape[1]), 20)
+    assert_same_geometry(features(wherry.TCA(kernel=kernel, n_components=20)), normalize(K @ A))
+
+
+def test_jda():
+    K, guess = UNIT @ UNIT.T, None
+    for _ in range(10):
+        Z = normalize(K @ best_directions(K @ H @ K, K @ mmd_matrix(guess) @ K + np.eye(N), 20))
+        guess = nearest_labels(Z)
+    assert_same_geometry(features(wherry.JDA(n_components=20)), Z)
+
+
+def test_tjm():
+    K, G = UNIT @ UNIT.T, np.eye(N)
+    for _ in range(10):
+        A = best_directions(K @ H @ K, K @ mmd_matrix() @ K + G, 20)
+        G = np.diag(np.where(IS_SOURCE, 1 / (2 * np.linalg.norm(A, axis=1)), 1))
+    assert_same_geometry(features(wherry.TJM(kernel="linear", n_components=20)), normalize(K @ A))
+
+
+def test_gfk():
+    assert_same_geometry(features(wherry.GFK()), textbook_meda.manifold_features(Xs, Xt, 20))
+
+
+def test_sa():
+    source, target = (decomposition.PCA(20, svd_solver="full").fit(part) for part in (Xs, Xt))
+    aligned = source.transform(Xs) @ source.components_ @ target.components_.T
+    assert_same_geometry(features(wherry.SA(n_components=20)), np.vstack([aligned, target.transform(Xt)]))
+
+
+def test_pca_and_the_nearest_neighbour():
+    Z = decomposition.PCA(10, svd_solver="full").fit_transform(X)
+    assert_same_geometry(features(model := wherry.PCA(n_components=10)), Z)
+    np.testing.assert_array_equal(model.predict(Xt), nearest_labels(Z))
+    np.testing.assert_array_equal(wherry.NearestNeighbour().fit(Xs, ys).predict(Xt), nearest_labels(X))
+
+
+def test_svm():
+    mean, spread = Xs.mean(0), np.sqrt(Xs.var(0).sum())
+    expected = LinearSVC(C=1).fit((Xs - mean) / spread, ys).predict((Xt - mean) / spread)
+    assert np.mean(wherry.SVM(C=1).fit(Xs, ys).predict(Xt) == expected) > 0.97
+
+
+@pytest.mark.parametrize("rows", [30, 70])
+def test_coral(rows):
+    source, target = (np.cov(part.T) + np.eye(44) for part in (Xs, Xt[:rows]))
+    expected = (Xs - Xs.mean(0)) @ np.linalg.inv(linalg.sqrtm(source)) @ linalg.sqrtm(target) + Xt[:rows].mean(0)
+    model = wherry.CORAL().fit(Xs, ys, X_target=Xt[:rows])
+    np.testing.assert_allclose(model.transform(Xs, 0), expected, atol=1e-3)
+    np.testing.assert_array_equal(model.transform(Xt), Xt)
+
+
+def test_artl():
+    K = UNIT @ UNIT.T
+    W = K * (np.sort(K)[:, [-11]] <= K)
+    W = np.maximum(W, W.T)
+    L, A = np.eye(N) - W / np.sqrt(np.outer(W.sum(1), W.sum(1))), np.diag(IS_SOURCE * 1.0)
+    guess, Y = nearest_labels(UNIT), np.vstack([np.eye(3)[ys], np.zeros((N - n, 3))])
+    for _ in range(10):
+        scores = (K @ np.linalg.solve((A + 10 * mmd_matrix(guess) + L) @ K + 0.1 * np.eye(N), Y))[n:]
+        guess = scores.argmax(1)
+    model = wherry.ARTL().fit(Xs, ys, X_target=Xt)
+    np.testing.assert_allclose(run([*model.preprocessing_, model.classifier_[0]], Xt, yt), scores, atol=2e-3)
+
+
+def test_sca():
+    K = rbf(X)
+    between, within = class_scatters(K[:n])
+    gap = K[:n].mean(0) - K[n:].mean(0)
+    B = best_directions(gain := 0.5 * K @ H @ K / N + 0.5 * between, 3 * np.outer(gap, gap) / 4 + K + within, 6)
+    assert_same_geometry(
+        features(wherry.SCA(class_weight=0.5, domain_weight=3, n_components=6)),
+        K @ B / np.sqrt(np.diag(B.T @ gain @ B)),
+    )
+
+
+def test_jgsa():
+    (between, within), identity = class_scatters(UNIT[:n]), np.eye(44)
+    both, guess = linalg.block_diag(UNIT[:n], UNIT[n:]), nearest_labels(UNIT)
+    gain = linalg.block_diag(0.1 * between, (N - n - 1) * np.cov(UNIT[n:].T))
+    for _ in range(10):
+        cost = both.T @ mmd_matrix(guess) @ both + np.block(
+            [[0.1 * within + identity, -identity], [-identity, 2 * identity]]
+        )
+        guess = nearest_labels(Z := both @ best_directions(gain, cost, 30))
+    assert_same_geometry(features(wherry.JGSA()), Z)
+
+
+def shifted(name):
+    """Three classes in a plane. The target lies along a nuisance direction in which the sources' classes differ too."""
+    rng = np.random.default_rng(0)
+    y, centres = np.arange(300) % 3, np.pad([[4.0, 0], [-2, 3.5], [-2, -3.5]], ((0, 0), (0, 42)))
+    source, target = (centres[y] + rng.standard_normal((300, 44)) for _ in range(2))
+    if name in ("sa", "coral", "artl"):
+        return source, target + 2 * centres[0], y
+    source[:, 2] += 4 * (y == 0)
+    target[:, 2] += 12
+    return source, target, y
+
+
+@pytest.mark.parametrize("name", ["tca", "jda", "tjm", "gfk", "sa", "coral", "artl", "sca", "jgsa"])
+def test_each_beats_no_adaptation_on_a_shift_that_suits_it(name):
+    source, target, y = shifted(name)
+    method = method_class(name)()
+    method.set_params(**({"n_components": 2} if hasattr(method, "n_components") else {}))
+    method.set_params(
+        **({"domain_weight": 1e4} if name == "sca" else {"ridge": 0.01} if name in ("tca", "jda", "tjm") else {})
+    )
+    plain = (wherry.SVM() if name in ("coral", "artl") else wherry.NearestNeighbour()).fit(source, y)
+    assert np.mean(method.fit(source, y, X_target=target).predict(target) == y) > plain.score(target, y) + 0.1
+
+
+def test_a_problem_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("wherry.shallow.geometry._WIDEST_PROBLEM", 40)
+    with pytest.raises(wherry.InputError, match="its limit is 40"):
+        wherry.TCA().fit(Xs, ys, X_target=Xt)
