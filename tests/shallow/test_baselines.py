@@ -132,7 +132,7 @@ def test_sca():
     gap = K[:n].mean(0) - K[n:].mean(0)
     B = best_directions(gain := 0.5 * K @ H @ K / N + 0.5 * between, 3 * np.outer(gap, gap) / 4 + K + within, 6)
     assert_same_geometry(
-        features(wherry.SCA(class_weight=0.5, domain_weight=3, n_components=6)),
+        features(wherry.SCA(between_weight=0.5, domain_weight=3, n_components=6)),
         K @ B / np.sqrt(np.diag(B.T @ gain @ B)),
     )
 
@@ -156,8 +156,8 @@ def shifted(name):
     source, target = (centres[y] + rng.standard_normal((300, 44)) for _ in range(2))
     if name in ("sa", "coral", "artl"):
         return source, target + 2 * centres[0], y
-    source[:, 2] += 4 * (y == 0)
-    target[:, 2] += 12
+    source[:, 2] += 4 * (y == 0) - 7
+    target[:, 2] += 7
     return source, target, y
 
 

@@ -1,5 +1,7 @@
 """Which sources teach something, and which would only mislead."""
 
+from itertools import product
+
 import numpy as np
 
 from wherry.assess.ridge import held_out_skill, ridge_labels, skill
@@ -11,6 +13,7 @@ UNRELATED = "it agrees with no other source, and the target is not like it"
 
 _ROWS = 2000
 _LEAST_ROWS = 20
+_PUPILS = 6  # Per source, so that the time grows with the sources and not with their pairs.
 _FAINT = 0.35  # Of the skill that the best source shows.
 
 
@@ -41,14 +44,12 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, str]:
 def _skills(task: Task, members: list[np.ndarray]) -> np.ndarray:
     """From the row's source to the column's, on the classes that they share; NaN where that cannot be measured."""
     skills = np.full((len(members), len(members)), np.nan)
-    everyone = np.concatenate(members)
-    for i, teacher in enumerate(members):
-        if len(teacher) >= _LEAST_ROWS:
-            X, y, guess = task.X[teacher], task.y[teacher], np.empty_like(task.y)
-            guess[everyone] = ridge_labels(X, y, task.X[everyone])
-            pupils = (rows[np.isin(task.y[rows], y)] for rows in members)
-            skills[i] = [skill(guess[rows], task.y[rows]) if len(rows) >= _LEAST_ROWS else np.nan for rows in pupils]
-            skills[i, i] = held_out_skill(X, y)
+    for i, ahead in product(range(len(members)), range(min(len(members), _PUPILS))):
+        j = (i + ahead) % len(members)
+        teacher, pupil = (members[a][np.isin(task.y[members[a]], task.y[members[b]])] for a, b in ((i, j), (j, i)))
+        if min(len(teacher), len(pupil)) >= _LEAST_ROWS:
+            X, y = task.X[teacher], task.y[teacher]
+            skills[i, j] = held_out_skill(X, y) if i == j else skill(ridge_labels(X, y, task.X[pupil]), task.y[pupil])
     return skills
 
 

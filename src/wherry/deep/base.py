@@ -117,6 +117,8 @@ class DeepAdapter(FeatureLearner):
             rates = {name: rate if "extractor" in name else max(rate, _NEW_PARTS_RATE) for name in parts}
             trainer = Trainer(Network(parts, hardware), rates, self.weight_decay)
             self.losses_ = trainer.train(self.step, self._batches(task, hardware, seed), checkpoint)
+            if not task.has_target:
+                parts[self.target_extractor].load_state_dict(extractor.state_dict())
             self.statistics_ = self._measure(task, Network(parts, replace(hardware, rank=0, processes=1)))
         self.parts_ = parts.cpu().eval()
         self._finish(task)

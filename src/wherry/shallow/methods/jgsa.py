@@ -21,13 +21,13 @@ class JGSA(Embedder):
         (β between-class scatter + μ target's scatter) / (discrepancy + λ‖A − B‖² + β within-class scatter + μ‖B‖²),
 
     with JDA's discrepancy, in up to `n_rounds` of pseudo-labels; then 1-NN. This is the paper's primal form.
-    β is `class_weight`, μ `variance_weight` and λ `coupling`.
+    β is `between_weight`, μ `variance_weight` and λ `coupling`.
     """
 
     name = "jgsa"
 
     n_components: Count = 30
-    class_weight: Positive = 0.1
+    between_weight: Positive = 0.1
     variance_weight: Positive = 1.0
     coupling: Positive = 1.0
     n_rounds: Count = 10
@@ -40,8 +40,8 @@ class JGSA(Embedder):
         X, n, width = task.X.astype(np.float32), len(task.y), task.X.shape[1]
         between, within = class_scatters(X[:n], task.y)
         variance, identity = scatter(X[n:] if task.has_target else X), np.eye(width, dtype=X.dtype)
-        gain = linalg.block_diag(self.class_weight * between, self.variance_weight * variance)
-        fixed_cost = linalg.block_diag(self.class_weight * within, self.variance_weight * identity)
+        gain = linalg.block_diag(self.between_weight * between, self.variance_weight * variance)
+        fixed_cost = linalg.block_diag(self.between_weight * within, self.variance_weight * identity)
         fixed_cost += self.coupling * np.block([[identity, -identity], [-identity, identity]])
 
         def solve(guess: np.ndarray | None) -> np.ndarray:

@@ -17,14 +17,14 @@ class SCA(Embedder):
     """Maximise ((1 − β) total + β between-class scatter) / (δ domain + within-class scatter + ‖W‖²); then 1-NN.
 
     The scatters are those of an RBF kernel's features, on up to 1,000 landmarks, with the rows' mean squared distance
-    as its width where the paper has the median. Each source is a domain of its own. β is `class_weight` and δ
+    as its width where the paper has the median. Each source is a domain of its own. β is `between_weight` and δ
     `domain_weight`; the paper chooses them and `n_components` for each task.
     """
 
     name = "sca"
 
     n_components: Count = 20
-    class_weight: Share = 0.0001
+    between_weight: Share = 0.0001
     domain_weight: Weight = 1.0
 
     def _embed(self, task: Task) -> list[Stage]:
@@ -32,7 +32,7 @@ class SCA(Embedder):
         task = after(features, task)
         between, within = class_scatters(task.source, task.y)
         means = np.array([task.X[task.domain == domain].mean(0) for domain in np.unique(task.domain)])
-        gain = (1 - self.class_weight) * scatter(task.X) / len(task.X) + self.class_weight * between
+        gain = (1 - self.between_weight) * scatter(task.X) / len(task.X) + self.between_weight * between
         cost = self.domain_weight * scatter(means) / len(means) + within + np.eye(len(within))
         values, vectors = top_generalised(gain, cost, self.n_components)
         return [*features, Linear(vectors / np.sqrt(values))]
