@@ -30,3 +30,9 @@ def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     """The mean gap between confidence and accuracy, over ten equal ranges of confidence."""
     return float(np.abs(np.bincount((confidence * 10).astype(int).clip(max=9), confidence - right)).sum() / len(right))
+
+
+def clearly_better(right: np.ndarray, right_before: np.ndarray) -> bool:
+    """Whether more rows were gained than lost, by two standard errors."""
+    gained, lost = np.sum(right & ~right_before), np.sum(right_before & ~right)
+    return bool(gained - lost > 2 * np.sqrt(gained + lost))

@@ -7,8 +7,12 @@ from scipy import sparse
 
 from wherry.core.progress import step
 from wherry.core.task import Task
+from wherry.numerics.calibration import clearly_better, fit_sharpness
 from wherry.numerics.discrepancies import mean_differences
 from wherry.numerics.neighbours import nearest
+from wherry.shallow.stages import Softmax, Stage, Standardise
+
+_FEW_CLASSES = 10
 
 
 def source_rows(task: Task) -> sparse.csr_array:
@@ -55,3 +59,17 @@ def until_settled(
             if not remaining or not task.has_target or np.array_equal(guess, guess := relabel(solution)):  # type: ignore[arg-type]
                 break
     return solution
+
+
+def fit_readout(scores: np.ndarray, y: np.ndarray) -> list[Stage]:
+    """From the source rows' least-squares scores to probabilities.
+
+    Among many classes, least squares lets those near the centre be outscored by the others. Taking half its own rows'
+    mean score from each class, as discriminant analysis does, mends that. It is done where the sources clearly gain.
+    """
+    n_classes = scores.shape[1]
+    own = np.bincount(y, scores[np.arange(len(y)), y], n_classes) / np.bincount(y, minlength=n_classes).clip(1)
+    offset = Standardise(own[None] / 2, np.ones((1, 1)))
+    if n_classes > _FEW_CLASSES and clearly_better((scores - own / 2).argmax(1) == y, scores.argmax(1) == y):
+        return [offset, Softmax(fit_sharpness(offset(scores, y), y))]
+    return [Softmax(fit_sharpness(scores, y))]

@@ -4,6 +4,7 @@ import numpy as np
 
 from wherry.core.errors import InputError
 from wherry.core.task import Task
+from wherry.numerics.calibration import clearly_better
 from wherry.numerics.neighbours import nearest
 from wherry.numerics.solvers import nystroem_map
 from wherry.numerics.subspaces import geodesic_flow_root, principal_directions
@@ -50,8 +51,7 @@ def fit_unit_rows(task: Task) -> list[Stage]:
     right_plain, right_lifted = (
         (y[nearest(Z, Z, 2)] == y[:, None]).all(1) for Z in (run(stages, X, task.domain) for stages in (plain, lifted))
     )
-    gained, lost = np.sum(right_lifted & ~right_plain), np.sum(right_plain & ~right_lifted)
-    return lifted if gained - lost > 2 * np.sqrt(gained + lost) else plain
+    return lifted if clearly_better(right_lifted, right_plain) else plain
 
 
 def fit_subspaces(task: Task, dimension: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,15 +10,15 @@ from wherry.core.limits import require_memory
 from wherry.core.progress import step
 from wherry.core.settings import Count, Positive, Share, Weight
 from wherry.core.task import Task
-from wherry.numerics.calibration import SHARPNESS_ROWS, fit_sharpness
+from wherry.numerics.calibration import SHARPNESS_ROWS
 from wherry.numerics.discrepancies import in_sample_a_distance
 from wherry.numerics.neighbours import cosine_graph, laplacian
 from wherry.numerics.solvers import ExactSolver, KernelSolver, LandmarkSolver
-from wherry.shallow.alignment import discrepancy_root, nearest_labels, one_hot, source_rows, until_settled
+from wherry.shallow.alignment import discrepancy_root, fit_readout, nearest_labels, one_hot, source_rows, until_settled
 from wherry.shallow.base import FeatureAdapter
 from wherry.shallow.geometry import fit_manifold, fit_unit_rows, spaced_rows
 from wherry.shallow.scaling import Scaling, fit_scaling, unit_spread
-from wherry.shallow.stages import KernelExpansion, Softmax, Stage, run
+from wherry.shallow.stages import KernelExpansion, Stage, run
 
 _EXACT_ROWS = 6000
 _BASIS_CELLS = 8 * 10**8
@@ -45,8 +45,8 @@ class MEDA(FeatureAdapter):
         p, the neighbours of each row in the graph.
     alignment_weight, graph_weight : float
         λ and ρ. 0 leaves that part out.
-    ridge : float
-        η.
+    ridge : float or None
+        η. None is the paper's 0.1, times (classes / 20)² where there are more than 20.
     mu : float or None
         A fixed μ from 0 to 1. None estimates it in each round.
     n_rounds : int
@@ -77,7 +77,7 @@ class MEDA(FeatureAdapter):
     n_neighbors: Count = 10
     alignment_weight: Weight = 10.0
     graph_weight: Weight = 1.0
-    ridge: Positive = 0.1
+    ridge: Positive | None = None
     mu: Share | None = None
     n_rounds: Count = 10
     formulation: Literal["experiments", "printed"] = "experiments"
@@ -106,16 +106,14 @@ class MEDA(FeatureAdapter):
             B += self.graph_weight * laplacian(cosine_graph(Z, self.n_neighbors), normalised=True)
         guess = nearest_labels(task, Z) if self.alignment_weight and task.has_target else None
 
-        solver: ExactSolver | LandmarkSolver
-        solver = (
-            LandmarkSolver(Z, B, self.ridge, spaced_rows(Z, landmarks)) if landmarks else ExactSolver(Z, B, self.ridge)
-        )
+        ridge = self.ridge or 0.1 * max(1, task.n_classes / 20) ** 2
+        solver = LandmarkSolver(Z, B, ridge, spaced_rows(Z, landmarks)) if landmarks else ExactSolver(Z, B, ridge)
         unaligned = solver.solve(one_hot(task))
         self.mu_: list[float] = []
         aligned = unaligned if guess is None else self._align(task, in_manifold, solver, unaligned, guess)
-        rows = solver.basis[: min(len(task.y), SHARPNESS_ROWS)]
+        rows = solver.basis[: min(len(task.y), max(SHARPNESS_ROWS, 200 * task.n_classes))]
         with_m, without_m = (
-            [KernelExpansion(*solver.expansion(part)), Softmax(fit_sharpness(rows @ part, task.y))]
+            [KernelExpansion(*solver.expansion(part)), *fit_readout(rows @ part, task.y[: len(rows)])]
             for part in (aligned, unaligned)
         )
         return features, kernel_space, with_m, without_m

@@ -1,0 +1,112 @@
+"""What large tasks use in place of the exact, dense and in-memory ways."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import blobs, read_rows
+from scipy import sparse
+from synthetic import synthetic
+
+from wherry import MEDA, AutoAdapt, InputError, InputWarning, SourceOnly, label, load
+from wherry.numerics.approximate import approximate_nearest
+from wherry.numerics.neighbours import exact_nearest
+
+(Xs, ys), (Xt, yt) = synthetic([1500, 1000], 50, 5)
+
+
+def test_approximate_neighbours_are_mostly_the_exact_ones():
+    found, exact = (search(Xt, Xs, 10) for search in (approximate_nearest, exact_nearest))
+    assert np.mean([len(set(a) & set(b)) for a, b in zip(found, exact, strict=True)]) > 8
+
+
+@pytest.mark.parametrize("copies", [1, 300])
+def test_approximate_neighbours_give_nearly_the_same_labels(monkeypatch, copies):
+    X, y = np.vstack([Xs, *[Xs[:1]] * copies]), np.r_[ys, [ys[0]] * copies]
+    exact = MEDA().fit(X, y, X_target=Xt).predict(Xt)
+    monkeypatch.setattr("wherry.numerics.neighbours.EXACT_PAIRS", 10**6)
+    assert np.mean(MEDA().fit(X, y, X_target=Xt).predict(Xt) == exact) > 0.97
+
+
+def test_many_classes_are_no_worse_than_source_only():
+    (X, y), (target, truth) = synthetic([4000, 2000], 100, 80, separation=0.55)
+    plain, meda, auto = (label((X, y), (target, truth), method=name).accuracy for name in ("source-only", "meda", "auto"))
+    assert min(meda, auto) >= plain - 0.01
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("method", [MEDA(solver="exact"), MEDA(solver="landmarks", n_landmarks=300), AutoAdapt()])
+def test_torch_tensors_give_what_numpy_gives(monkeypatch, method, device):
+    torch = pytest.importorskip("torch", reason="the extra deep is not installed")
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    expected = method.fit(Xs[:500], ys[:500], X_target=Xt[:300]).predict_proba(Xt)
+    tensors, tensor = [], torch.tensor
+    monkeypatch.setattr("wherry.numerics.devices.torch_device", lambda name: torch.device(device))
+    monkeypatch.setattr(torch, "tensor", lambda *array, **options: tensors.append(1) or tensor(*array, **options))
+    found = method.fit(Xs[:500], ys[:500], X_target=Xt[:300]).predict_proba(Xt)
+    assert tensors
+    assert np.abs(found - expected).mean() < 2e-3
+
+
+def test_with_landmarks_the_model_does_not_grow_with_the_training_set():
+    settings = {"solver": "landmarks", "n_landmarks": 100}
+    sizes = [len(label((Xs[:n], ys[:n]), Xt, method="meda", settings=settings).model.to_bytes()) for n in (300, 1500)]
+    assert sizes[1] < 1.02 * sizes[0]
+
+
+def test_a_job_that_cannot_fit_is_refused_with_the_setting_to_lower():
+    X = np.random.default_rng(0).random((600_000, 2), np.float32)
+    for settings, mend in (({"solver": "exact"}, "solver=landmarks"), ({"n_landmarks": 500_000}, "Lower n_landmarks")):
+        with pytest.raises(InputError, match=f"needs about [\\d,.]+ GB.*{mend}"):
+            MEDA(**settings).fit(X, X[:, 0] > 0.5, X_target=X[:9])
+
+
+def test_very_wide_sparse_rows_are_reduced_and_never_made_dense(tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(1200) % 2
+    words = np.c_[rng.integers(30, size=(1200, 4)) + 30 * y[:, None], rng.integers(10**9, size=(1200, 6))]
+    X = sparse.csr_array((np.ones(words.size), (np.repeat(np.arange(1200), 10), words.ravel())), shape=(1200, 10**9))
+    with pytest.warns(InputWarning, match="reduced to 300"):
+        result = label((X[:800], y[:800]), (X[800:], y[800:]), out=tmp_path)
+    assert result.accuracy > 0.95
+    np.testing.assert_array_equal(load(tmp_path).predict(X[800:]), result.labels)
+
+
+@pytest.fixture
+def model(tmp_path):
+    frame = pd.DataFrame(blobs(width=4)[0], columns=list("abcd")).assign(label=blobs(width=4)[1])
+    label(frame, frame, method=SourceOnly(), out=tmp_path / "run")
+    return tmp_path / "run"
+
+
+WRITERS = {
+    "plain.csv": lambda frame, path: frame.to_csv(path, index=False),
+    "wide.csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", decimal=",", encoding="utf-16"),
+    "windows.csv": lambda frame, path: frame.to_csv(path, index=False, encoding="cp1252", lineterminator="\r\n"),
+    "rows.parquet": lambda frame, path: frame.to_parquet(path),
+    "rows.npy": lambda frame, path: np.save(path, np.ascontiguousarray(frame[list("abcd")])),
+    "columns.npy": lambda frame, path: np.save(path, np.asfortranarray(frame[list("abcd")])),
+    "rows.npz": lambda frame, path: np.savez_compressed(path, X=np.ascontiguousarray(frame[list("abcd")]), ids=frame.id.to_numpy(str)),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_file_read_in_blocks_gives_what_it_gives_whole(model, tmp_path, monkeypatch, wherry, name):
+    frame = pd.DataFrame(blobs(900, 4, seed=1)[0], columns=list("abcd"))
+    WRITERS[name](frame.assign(id=[f'café "{n}"\nnext line' for n in range(900)]), path := tmp_path / name)
+    assert wherry("predict", model, path, "--out", tmp_path / "whole.csv")[0] == 0
+    monkeypatch.setattr("wherry.data.streams.BLOCK_BYTES", 4096)
+    sizes, predict = [], SourceOnly.predict_proba
+    monkeypatch.setattr(SourceOnly, "predict_proba", lambda self, X: sizes.append(len(X)) or predict(self, X))
+    assert wherry("predict", model, path, "--out", tmp_path / "blocks.csv")[0] == 0
+    assert read_rows(tmp_path / "blocks.csv") == read_rows(tmp_path / "whole.csv")
+    assert max(sizes) <= 256 or name == "columns.npy"
+
+
+def test_a_fault_in_a_late_block_is_placed_and_leaves_no_file(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("wherry.data.streams.BLOCK_BYTES", 512)
+    (tmp_path / "new.csv").write_text("a,b,c,d\n" + "1,2,3,4\n\n" * 400 + "1,2,oops,4\n" + "1,2,3,4\n" * 9)
+    with warnings.catch_warnings(action="ignore"), pytest.raises(InputError, match="row 802, column 'c' holds 'oops'"):
+        load(model).label_into(tmp_path / "out.csv", tmp_path / "new.csv")
+    assert not (tmp_path / "out.csv").exists()
