@@ -31,7 +31,9 @@ def test_approximate_neighbours_give_nearly_the_same_labels(monkeypatch, copies)
 
 def test_many_classes_are_no_worse_than_source_only():
     (X, y), (target, truth) = synthetic([4000, 2000], 100, 80, separation=0.55)
-    plain, meda, auto = (label((X, y), (target, truth), method=name).accuracy for name in ("source-only", "meda", "auto"))
+    plain, meda, auto = (
+        label((X, y), (target, truth), method=name).accuracy for name in ("source-only", "meda", "auto")
+    )
     assert min(meda, auto) >= plain - 0.01
 
 
@@ -87,7 +89,9 @@ WRITERS = {
     "rows.parquet": lambda frame, path: frame.to_parquet(path),
     "rows.npy": lambda frame, path: np.save(path, np.ascontiguousarray(frame[list("abcd")])),
     "columns.npy": lambda frame, path: np.save(path, np.asfortranarray(frame[list("abcd")])),
-    "rows.npz": lambda frame, path: np.savez_compressed(path, X=np.ascontiguousarray(frame[list("abcd")]), ids=frame.id.to_numpy(str)),
+    "rows.npz": lambda frame, path: np.savez_compressed(
+        path, X=np.ascontiguousarray(frame[list("abcd")]), ids=frame.id.to_numpy(str)
+    ),
 }
 
 

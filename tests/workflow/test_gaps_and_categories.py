@@ -33,7 +33,9 @@ def test_gaps_get_the_sources_mean_and_the_model_keeps_it(tmp_path, mark):
 
 def test_categories_are_features_in_any_spelling(tmp_path):
     target = table(1)
-    result = label(table(0), saved(target.assign(colour=" " + target.colour.str.upper()), tmp_path / "t.csv"), out=tmp_path / "run")
+    result = label(
+        table(0), saved(target.assign(colour=" " + target.colour.str.upper()), tmp_path / "t.csv"), out=tmp_path / "run"
+    )
     assert (result.accuracy, result.summary["features"]) == (1, 6)
     assert "'colour'" in result.summary["notes"][0]
     with pytest.warns(UserWarning, match="new or rare.*'green'"):

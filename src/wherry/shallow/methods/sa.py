@@ -18,7 +18,7 @@ class SA(Embedder):
 
     name = "sa"
 
-    n_components: Count = 20
+    n_components: Count = 30
 
     def _embed(self, task: Task) -> list[Stage]:
         source, target = fit_subspaces(task, self.n_components)

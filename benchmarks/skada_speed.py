@@ -1,0 +1,101 @@
+"""Methods on features beside SKADA's, with its default settings. Every time covers fitting and labelling the target."""
+
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import skada
+from auto_trust import domains_of
+from measure import run_parts, timed
+from skada.metrics import CircularValidation
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+import wherry
+from wherry.bench.suites import SUITES
+from wherry.workflow.inputs import Inputs
+
+
+def tasks_of(name, chosen):
+    """Each as X, y with −1 on the target, SKADA's domain ids, and the target's classes."""
+    domains = domains_of(suite := SUITES[name])
+    (inputs := Inputs()).settle(list(domains.values()), wherry.SourceOnly(), wherry.ImageSettings())
+    for sources, target in suite.tasks[chosen]:
+        parts = [domains[name] for name in (*sources, target)]
+        X = np.vstack([X.toarray() if hasattr(X := inputs.rows(part).X, "toarray") else X for part in parts])
+        y = np.unique(np.concatenate([part.y for part in parts]), return_inverse=True)[1]
+        side = np.repeat([*range(1, len(parts)), -len(parts)], list(map(len, parts)))
+        yield X, np.where(side > 0, y, -1), side, y[side < 0]
+
+
+def labels(model, X, y, side):
+    return model.fit(X, y, sample_domain=side).predict(X[side < 0], sample_domain=side[side < 0])
+
+
+def compare(title, tasks, ours, theirs):
+    (found, seconds), (other, their_seconds) = (
+        timed(lambda f=f: [f(*task[:3]) for task in tasks]) for f in (ours, theirs)
+    )
+    accuracy = [np.mean([np.mean(a == task[3]) for a, task in zip(run, tasks, strict=True)]) for run in (found, other)]
+    print(
+        f"{title}: {seconds:.2f} s against {their_seconds:.1f}, {their_seconds / seconds:.1f}x; "
+        f"accuracy {accuracy[0]:.1%} against {accuracy[1]:.1%}",
+        flush=True,
+    )
+
+
+def baselines():
+    peers = {
+        wherry.TCA: lambda: skada.TransferComponentAnalysis(n_components=30),
+        wherry.TJM: lambda: skada.TransferJointMatching(n_components=20),
+        wherry.CORAL: skada.CORAL,
+        wherry.SA: lambda: skada.SubspaceAlignment(n_components=30),
+    }
+    tasks = list(tasks_of("office-caltech-surf", slice(None, None, 3)))
+    for method, peer in peers.items():
+        compare(
+            method.name, tasks, lambda *task, m=method: labels(m(), *task), lambda *task, p=peer: labels(p(), *task)
+        )
+
+
+def circular(X, y, side):
+    """Six of SKADA's quicker methods, each fitted once and scored once. Cross-validation would multiply its time."""
+    adapters = [
+        skada.CORALAdapter(),
+        skada.SubspaceAlignmentAdapter(n_components=30),
+        skada.LinearOTMappingAdapter(),
+        skada.OTMappingAdapter(),
+        skada.DiscriminatorReweightAdapter(),
+        skada.GaussianReweightAdapter(),
+    ]
+    side, best = np.where(side > 0, 1, -2), (-np.inf, None)
+    for adapter in adapters:
+        classifier = LogisticRegression().set_fit_request(sample_weight=True)
+        try:
+            found = labels(model := skada.make_da_pipeline(StandardScaler(), adapter, classifier), X, y, side)
+            best = max(best, (CircularValidation()(model, X, y, sample_domain=side), found), key=lambda pair: pair[0])
+        except ValueError as error:
+            print(f"{type(adapter).__name__} failed: {str(error)[:80]}")
+    return best[1]
+
+
+def auto():
+    for name, chosen in (("gas-drift", slice(None)), ("pacs-dinov2", slice(1))):
+        compare(name, list(tasks_of(name, chosen)), lambda *task: labels(wherry.AutoAdapt(), *task), circular)
+
+
+def large():
+    script = """
+import sys, wherry; from measure import *; from synthetic import synthetic
+(X, y), (target, truth) = synthetic([30_000, 20_000], 512, 10)
+found, seconds = timed(lambda: getattr(wherry, sys.argv[1])().fit(X, y, X_target=target).predict(target))
+print(f"{sys.argv[1]}, 50,000 x 512: {seconds:.1f} s, {peak_gigabytes():.2f} GB, {(found == truth).mean():.1%} right")
+"""
+    for name in ("TCA", "JDA", "CORAL", "SA"):
+        subprocess.run([sys.executable, "-c", script, name], cwd=sys.path[0], check=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    run_parts(baselines, auto, large)
