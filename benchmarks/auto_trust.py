@@ -73,7 +73,7 @@ def measure(sources, target):
         joints = [opinions.joint(boldness) for boldness in GRID]
         record |= {"gain": opinions.gain, "imbalance": opinions.imbalance}
         record["accuracies"] = [float(np.mean(joint.argmax(1) == truth)) for joint in joints]
-        record["confidences"] = [float(joint.max(1).mean()) for joint in joints]
+        record["confidences"] = [opinions.confidence(boldness) for boldness in GRID]
     return record
 
 

@@ -106,6 +106,10 @@ def full():
         label("meda"), label("auto")
     lines, seconds, peak = run(LOGISTIC)
     print(f"LogisticRegression: {seconds:.1f} s, {peak:.2f} GB, accuracy {float(lines[0]):.1%}", flush=True)
+
+
+def others():
+    write_domains(SIZES.sum())
     label("source-only"), label("m3sda")
 
 
@@ -130,6 +134,6 @@ def predict():
 
 if __name__ == "__main__":
     try:
-        run_parts(growth, full, predict)
+        run_parts(growth, full, others, predict)
     finally:
         shutil.rmtree(FOLDER)

@@ -33,6 +33,7 @@ class Opinions:
 
     bold: np.ndarray
     cautious: np.ndarray
+    unsmoothed: tuple[np.ndarray, np.ndarray]
     source_shares: np.ndarray
 
     @property
@@ -47,6 +48,11 @@ class Opinions:
 
     def joint(self, boldness: float) -> np.ndarray:
         return boldness * self.bold + (1 - boldness) * self.cautious
+
+    def confidence(self, boldness: float) -> float:
+        """Neighbours that disagree are a warning. But among many classes they always do, so it costs 0.1 at most."""
+        alone = boldness * self.unsmoothed[0] + (1 - boldness) * self.unsmoothed[1]
+        return float(max(self.joint(boldness).max(1).mean(), alone.max(1).mean() - 0.1))
 
 
 class Committee:
@@ -70,7 +76,9 @@ class Committee:
             self._near.vote(spread) + (1 - share) * own
             for spread, (own, share) in zip(self._spread, groups, strict=True)
         )
-        self.opinions = Opinions(bold, cautious, np.bincount(task.y, minlength=task.n_classes) / len(task.y))
+        self.opinions = Opinions(
+            bold, cautious, (groups[0][0], groups[1][0]), np.bincount(task.y, minlength=task.n_classes) / len(task.y)
+        )
 
     def _fit_candidates(self, name: str) -> None:
         task = self._views[name].task

@@ -14,9 +14,9 @@ from scipy.special import expit, logit
 class Constants:
     steepness: float = 60.0
     burden: float = 0.22
-    offset: float = 0.08
+    offset: float = 0.04
     slope: float = 1.58
-    width: float = 0.33
+    width: float = 0.38
 
     def boldness(self, gain: float, imbalance: float) -> float:
         """The bold candidates' weight, from how much more confident they are than the cautious ones.

@@ -63,25 +63,23 @@ class AutoAdapt(ShallowAdapter):
             return [], baseline
 
         joint = plain = run_in_blocks(baseline, sample.target, np.full(len(sample.target), TARGET))
-        adapted, agreement, boldness = baseline, None, 0.0
+        adapted, opinions, boldness = baseline, None, 0.0
         if not (approach := _reason_not_to_adapt(views["shared"].task)):
             committee = Committee(views, plain)
             boldness = self._boldness(opinions := committee.opinions)
             joint, adapted = opinions.joint(boldness), [committee.as_stage(boldness, root, baseline)]
-            agreement = float(np.mean(opinions.bold.argmax(1) == opinions.cautious.argmax(1)))
             approach = _approach(boldness)
 
         known = [sample.source[sample.source_domain == source] for source in np.unique(sample.source_domain)]
         strange_share = float(np.mean(strangeness_to_all(known, sample.target[:PROFILE_ROWS]) > 1))
-        changed = float(np.mean(joint.argmax(1) != plain.argmax(1)))
-        tempered, trust = judge(joint, source_only.accuracy_, strange_share, changed, agreement)
+        tempered, trust = judge(plain, opinions, boldness, source_only.accuracy_, strange_share)
         alone = agreements(views["per-domain" if boldness > 0.5 else "shared"].task, joint.argmax(1))
         for source, share in alone.items():
             sources[source] = {
                 "value": "helps" if share >= 0.75 * max(alone.values()) else "adds little",
                 "agreement": share,
             }
-        self.findings_ |= trust | {"boldness": boldness, "approach": approach, "changed_share": changed}
+        self.findings_ |= trust | {"boldness": boldness, "approach": approach}
         return [], [ByDomain(baseline, [*adapted, tempered])]
 
     def _boldness(self, opinions: Opinions) -> float:

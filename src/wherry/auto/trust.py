@@ -5,24 +5,25 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from wherry.auto.committee import Opinions
 from wherry.auto.constants import FITTED
 from wherry.shallow.stages import Tempered
 
 
 def judge(
-    probabilities: np.ndarray,
-    source_accuracy: float,
-    strange_share: float,
-    changed_share: float,
-    agreement: float | None,
+    baseline: np.ndarray, opinions: Opinions | None, boldness: float, source_accuracy: float, strange_share: float
 ) -> tuple[Tempered, dict[str, Any]]:
     """The stage that brings the mean confidence to the estimate, and the findings for the summary.
 
-    `agreement` is the share of labels that the two groups of candidates have in common; None if they were not asked.
+    Without `opinions` nothing was adapted, and the `baseline`'s probabilities stand.
     """
+    probabilities, agreement = baseline, 1.0
+    estimate = min(float(baseline.max(1).mean()), source_accuracy)
+    if opinions:
+        probabilities, estimate = opinions.joint(boldness), FITTED.estimate(opinions.confidence(boldness))
+        agreement = float(np.mean(opinions.bold.argmax(1) == opinions.cautious.argmax(1)))
+    changed_share = float(np.mean(probabilities.argmax(1) != baseline.argmax(1)))
     n_rows, chance = len(probabilities), 1 / probabilities.shape[1]
-    confidence = float(probabilities.max(1).mean())
-    estimate = min(confidence, source_accuracy) if agreement is None else FITTED.estimate(confidence)
     # However sure the candidates are, the target is seldom much easier than the sources themselves.
     estimate = max(chance, min(estimate, source_accuracy + max(0, source_accuracy - chance) / 2))
     margin, doubts = FITTED.margin(estimate, n_rows), []
@@ -34,7 +35,7 @@ def judge(
             "The estimate is uncertain, so label some samples to check it."
         )
         low -= (strange_share - 0.5) * 2 * max(0, low - chance)
-    if agreement is not None and agreement < 0.6:
+    if agreement < 0.6:
         doubts.append(
             f"The candidates disagree on {1 - agreement:.0%} of the labels, by whether they take the target's "
             "classes to have the sources' shares. Check the shares in the report against what you expect."
@@ -44,7 +45,7 @@ def judge(
         doubts.append(f"Even within the sources, only {source_accuracy:.0%} of labels can be told from the features.")
     interval = [max(0.0, low), min(1.0, estimate + margin)]
     findings = {"estimated_accuracy": estimate, "estimated_accuracy_interval": interval, "doubts": doubts}
-    return _tempered(probabilities[:2000], estimate), findings
+    return _tempered(probabilities[:2000], estimate), findings | {"changed_share": changed_share}
 
 
 def _tempered(probabilities: np.ndarray, confidence: float) -> Tempered:
