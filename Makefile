@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test clean
+.PHONY: demo test test-lowest clean
 
 demo: .venv/core-installed
 	.venv/bin/wherry demo
@@ -11,6 +11,13 @@ test: .venv/all-installed
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	.venv/bin/pytest
+
+# The lowest versions that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	grep -oE '"[a-z-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt --editable ".[deep,dev]"
+	.venv-lowest/bin/pytest
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
@@ -24,4 +31,4 @@ test: .venv/all-installed
 	touch $@ .venv/core-installed
 
 clean:
-	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
+	rm -rf .venv .venv-lowest .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

@@ -15,7 +15,7 @@ from synthetic import synthetic
 SIZES = np.array([48_837, 53_201, 75_759, 172_500, 70_386, 175_327])
 FOLDER = Path(tempfile.mkdtemp())
 PEERS = {"TransferComponentAnalysis": "TCA", "OTMapping": "OT mapping"}
-PEER_LIMITS = {"bytes": 12e9, "seconds": 45}
+PEER_LIMITS = {"bytes": 12e9, "seconds": 120}
 
 COMMAND = "from wherry.cli.app import main; assert main(sys.argv[1:]) == 0"
 READ = """

@@ -1,3 +1,4 @@
+import json
 import os
 import threading
 from functools import partial
@@ -52,3 +53,30 @@ def serve(monkeypatch):
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+def _saved(folder, architecture):
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    torch.manual_seed(0)
+    options = {"img_size": 32} if "vit" in architecture else {}
+    network = timm.create_model(architecture, num_classes=0, **options)
+    save_file(network.state_dict(), folder / "model.safetensors")
+    config = {**network.pretrained_cfg, "input_size": [3, 32, 32], "num_classes": 0}
+    (folder / "config.json").write_text(
+        json.dumps({"architecture": architecture, "num_classes": 0, "pretrained_cfg": config})
+    )
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_resnet(tmp_path_factory):
+    """A backbone folder with random weights, so that no test needs a download."""
+    return _saved(tmp_path_factory.mktemp("resnet"), "test_resnet")
+
+
+@pytest.fixture(scope="session")
+def tiny_vit(tmp_path_factory):
+    return _saved(tmp_path_factory.mktemp("vit"), "test_vit")

@@ -1,37 +1,10 @@
-import json
 import socket
 import subprocess
 import sys
 
 import pytest
 
-torch = pytest.importorskip("torch", reason="the extra deep is not installed")
-
-
-def _saved(folder, architecture):
-    import timm
-    from safetensors.torch import save_file
-
-    torch.manual_seed(0)
-    options = {"img_size": 32} if "vit" in architecture else {}
-    network = timm.create_model(architecture, num_classes=0, **options)
-    save_file(network.state_dict(), folder / "model.safetensors")
-    config = {**network.pretrained_cfg, "input_size": [3, 32, 32], "num_classes": 0}
-    (folder / "config.json").write_text(
-        json.dumps({"architecture": architecture, "num_classes": 0, "pretrained_cfg": config})
-    )
-    return str(folder)
-
-
-@pytest.fixture(scope="session")
-def tiny_resnet(tmp_path_factory):
-    """A backbone folder with random weights, so that no test needs a download."""
-    return _saved(tmp_path_factory.mktemp("resnet"), "test_resnet")
-
-
-@pytest.fixture(scope="session")
-def tiny_vit(tmp_path_factory):
-    return _saved(tmp_path_factory.mktemp("vit"), "test_vit")
+pytest.importorskip("torch", reason="the extra deep is not installed")
 
 
 @pytest.fixture

@@ -110,7 +110,7 @@ def _look(task: Task) -> tuple[Task, list[Stage], dict[str, View]]:
     order = np.argsort(groups, kind="stable")
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    kept = (ranks < 5) | (np.arange(len(ranks)) < max(_ROWS, 100 * task.n_classes))
+    kept = (ranks < 5) | (np.arange(len(ranks)) < max(_ROWS, 250 * task.n_classes))
     sample = task.take(np.flatnonzero(kept), int(np.clip(60 * task.n_classes, _ROWS, _MOST_TARGET_ROWS)))
     root = fit_root(sample)
     return sample, root, fit_views(after(root, sample))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wherry.core.errors import InputError, reading
 from wherry.core.files import cache_folder, cache_root
+from wherry.core.limits import unpacked_size
 from wherry.core.progress import step
 
 
@@ -54,7 +55,7 @@ def _unpacked(archive: Path) -> Path:
         draft = Path(tempfile.mkdtemp(dir=folder.parent))
         try:
             with reading(archive, "a zip archive"), step(f"Unpacking {archive.name}"), zipfile.ZipFile(archive) as file:
-                if (size := sum(member.file_size for member in file.infolist())) > shutil.disk_usage(draft).free:
+                if (size := unpacked_size(archive)) > shutil.disk_usage(draft).free:
                     raise InputError(
                         f"{archive} unpacks to {size / 1e9:,.1f} GB, more than is free in {folder.parent}."
                     )

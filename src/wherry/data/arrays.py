@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from wherry.core.errors import InputError, listed, reading
+from wherry.core.limits import require_memory, unpacked_size
 from wherry.data.domain import Domain
 
 _LABEL_NAMES = ("y", "label", "labels", "gnd", "target")
@@ -71,6 +72,7 @@ def _load_npy(path: Path) -> np.ndarray:
 def read_npz(path: Path, chosen: list[str]) -> Domain:
     mend = "Save it with numpy.savez, as numbers or text (astype(str)): objects are not loaded."
     with reading(path, "an npz file", mend), np.load(path) as file:
+        require_memory(unpacked_size(path), f"Reading {path}", "Give fewer rows.")
         return _from_variables(path, dict(file), chosen)
 
 

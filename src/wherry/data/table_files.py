@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from wherry.core.errors import InputError, listed, reading
+from wherry.core.limits import require_memory, unpacked_size
 from wherry.core.table_settings import TableSettings
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
@@ -67,12 +69,16 @@ def read_parquet(path: Path) -> Table:
     from pyarrow.parquet import ParquetFile
 
     with reading(path, "Parquet"), ParquetFile(path) as file:
+        require_memory(24 * file.metadata.num_rows * len(file.schema), f"Reading {path}", "Give fewer rows.")
         return from_frame(file.read(), str(path))
 
 
 def read_workbook(path: Path, settings: TableSettings) -> Table:
     from python_calamine import CalamineWorkbook
 
+    with reading(path, "a workbook"):
+        mend = "Delete any cells far outside the table, or save it as CSV or Parquet."
+        require_memory(max(10 * unpacked_size(path), 50 * _stated_cells(path)), f"Reading {path}", mend)
     with reading(path, "a workbook"), CalamineWorkbook.from_path(path) as book:
         names = [name for name in book.sheet_names if name_key(name) == name_key(settings.sheet or name)]
         if not names:
@@ -90,6 +96,16 @@ def read_workbook(path: Path, settings: TableSettings) -> Table:
     return _without_blanks(
         path, [_cell_text(cell) for cell in rows[start]], columns, np.arange(start + 1, len(rows)) + 1
     )
+
+
+def _stated_cells(path: Path) -> int:
+    """The largest area that a sheet states. The reader allocates all of it, even for one stray cell far away."""
+    if not zipfile.is_zipfile(path):
+        return 0
+    with zipfile.ZipFile(path) as archive:
+        heads = [archive.open(name).read(4096) for name in archive.namelist() if name.startswith("xl/worksheets/")]
+    corners = filter(None, (re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)', head) for head in heads))
+    return max((reduce(lambda n, letter: 26 * n + letter - 64, c[1], 0) * int(c[2]) for c in corners), default=0)
 
 
 def _cell_text(cell: object) -> str:

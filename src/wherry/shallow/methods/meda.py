@@ -43,10 +43,12 @@ class MEDA(FeatureAdapter):
         d, the dimension of each domain's subspace. None is max(20, 2 x classes).
     n_neighbors : int
         p, the neighbours of each row in the graph.
-    alignment_weight, graph_weight : float
-        λ and ρ. 0 leaves that part out.
+    alignment_weight : float or None
+        λ; 0 leaves the alignment out. None is the paper's 10, and more past 20 classes.
+    graph_weight : float
+        ρ; 0 leaves the graph out.
     ridge : float or None
-        η. None is the paper's 0.1, times (classes / 20)² where there are more than 20.
+        η. None is the paper's 0.1, and more past 20 classes.
     mu : float or None
         A fixed μ from 0 to 1. None estimates it in each round.
     n_rounds : int
@@ -75,7 +77,7 @@ class MEDA(FeatureAdapter):
     manifold: bool = True
     n_components: Count | None = None
     n_neighbors: Count = 10
-    alignment_weight: Weight = 10.0
+    alignment_weight: Weight | None = None
     graph_weight: Weight = 1.0
     ridge: Positive | None = None
     mu: Share | None = None
@@ -104,9 +106,10 @@ class MEDA(FeatureAdapter):
         Z = run(kernel_space, Z, task.domain).astype(np.float32, copy=False)
         if self.graph_weight and not self._printed:
             B += self.graph_weight * laplacian(cosine_graph(Z, self.n_neighbors), normalised=True)
-        guess = nearest_labels(task, Z) if self.alignment_weight and task.has_target else None
+        guess = nearest_labels(task, Z) if self.alignment_weight != 0 and task.has_target else None
 
-        ridge = self.ridge or 0.1 * max(1, task.n_classes / 20) ** 2
+        # The more classes share the rows, the more of the fit is noise.
+        ridge = self.ridge or max(0.1, len(Z) * (task.n_classes - 20) / 600_000)
         solver = LandmarkSolver(Z, B, ridge, spaced_rows(Z, landmarks)) if landmarks else ExactSolver(Z, B, ridge)
         unaligned = solver.solve(one_hot(task))
         self.mu_: list[float] = []
@@ -134,13 +137,15 @@ class MEDA(FeatureAdapter):
         self, task: Task, sample: Task, solver: KernelSolver, unaligned: np.ndarray, guess: np.ndarray
     ) -> np.ndarray:
         marginal_distance = cache(partial(in_sample_a_distance, sample.source, sample.target))
+        # M has a fixed norm, so each class has less of it where there are many.
+        weight = self.alignment_weight or 10 * max(1, task.n_classes / 20) ** 1.5
 
         def solve(guess: Any) -> np.ndarray:
             mu = self._estimate_mu(sample, guess, marginal_distance()) if self.mu is None else self.mu
             self.mu_.append(float(mu))
             marginal = (1 - mu) * (1 if self._printed else task.n_classes)
             E = discrepancy_root(task, guess, marginal, mu, normalised=not self._printed)
-            return solver.penalise(unaligned, np.sqrt(self.alignment_weight) * E)
+            return solver.penalise(unaligned, np.sqrt(weight) * E)
 
         return until_settled(task, self.n_rounds, guess, solve, partial(solver.labels, first_row=len(task.y)))
 
