@@ -52,7 +52,7 @@ def baselines():
         wherry.CORAL: skada.CORAL,
         wherry.SA: lambda: skada.SubspaceAlignment(n_components=30),
     }
-    tasks = list(tasks_of("office-caltech-surf", slice(None, None, 3)))
+    tasks = list(tasks_of("office-caltech-surf", slice(None)))
     for method, peer in peers.items():
         compare(
             method.name, tasks, lambda *task, m=method: labels(m(), *task), lambda *task, p=peer: labels(p(), *task)

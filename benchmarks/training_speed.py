@@ -1,8 +1,10 @@
 """Training beside a plain fp32 loop, PyKale and SKADA, on the same network, data, batch size and number of steps.
 
-PyKale pins an older torch, so install it with `pip install --no-deps pykale`.
+SIDE in the environment sets the images' size. PyKale pins an older torch, so install it with
+`pip install --no-deps pykale`.
 """
 
+import os
 import time
 import warnings
 from contextlib import contextmanager
@@ -22,7 +24,8 @@ from wherry.bench.suites import SUITES
 from wherry.core.progress import shown_on
 from wherry.deep.extractors import digit_network
 
-BACKBONE, SIDE, BATCH, STEPS = "resnet18.tv_in1k", 112, 16, 15
+BACKBONE, SIDE, BATCH = "resnet18.tv_in1k", int(os.environ.get("SIDE", 224)), 16
+STEPS = 5 if SIDE > 112 else 15
 AUGMENT = transforms.Compose(
     [
         transforms.RandomResizedCrop(SIDE, scale=(0.5, 1)),
@@ -99,15 +102,15 @@ def plain_loop(domains, beta):
     return time.perf_counter() - start
 
 
-def plain():
+def plain(precision="auto"):
     domains = pacs()
     for method in (M3SDA, M3SDABeta):
-        theirs = plain_loop(domains, method is M3SDABeta)
-        for precision in ("auto", "fp32"):
-            seconds = ours(method, domains, precision=precision)
-            print(
-                f"{method.name}, {precision}: {seconds:.1f} s against {theirs:.1f}, {theirs / seconds:.2f}x", flush=True
-            )
+        theirs, seconds = plain_loop(domains, method is M3SDABeta), ours(method, domains, precision=precision)
+        print(f"{method.name}, {precision}: {seconds:.1f} s against {theirs:.1f}, {theirs / seconds:.2f}x", flush=True)
+
+
+def without_bf16():
+    plain("fp32")
 
 
 def pykale():
@@ -175,7 +178,9 @@ def skada():
         mine, other = method(n_steps=60, batch_size=32, device="cpu"), peer(Net(), "body", **own, **options)
         masked = np.where(side > 0, y, -1).astype(np.int64)
         found, seconds = timed(lambda: mine.fit(X, y, side).predict(X[count:]))  # noqa: B023
-        theirs, their_seconds = timed(lambda: other.fit(floats, masked, sample_domain=side).predict(floats[count:]))  # noqa: B023
+        theirs, their_seconds = timed(
+            lambda: other.fit(floats, masked, sample_domain=side).predict(floats[count:], sample_domain=side[count:])
+        )
         print(
             f"{method.name}: {seconds:.1f} s against SKADA's {their_seconds:.1f}, {their_seconds / seconds:.2f}x; "
             f"accuracy {np.mean(found == y[count:]):.1%} against {np.mean(theirs == y[count:]):.1%}",
@@ -191,4 +196,4 @@ def memory():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(memory, plain, pykale, skada)
+    run_parts(memory, plain, without_bf16, pykale, skada)

@@ -78,7 +78,7 @@ def test_tjm():
     for _ in range(10):
         A = best_directions(K @ H @ K, K @ mmd_matrix() @ K + G, 20)
         G = np.diag(np.where(IS_SOURCE, 1 / (2 * np.linalg.norm(A, axis=1)), 1))
-    assert_same_geometry(features(wherry.TJM(kernel="linear", n_components=20)), normalize(K @ A))
+    assert_same_geometry(features(wherry.TJM(n_rounds=10)), normalize(K @ A))
 
 
 def test_gfk():

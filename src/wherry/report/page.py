@@ -18,7 +18,6 @@ from wherry.report.material import Material
 _LISTED = 12
 _DIRECTIONS = 128
 _MOST_PAIRED_SOURCES = 6
-_MOST_NUMBERED_CLASSES = 15
 
 
 def render(material: Material) -> str:
@@ -28,6 +27,8 @@ def render(material: Material) -> str:
     labels, confidence = material.probabilities.argmax(1), material.probabilities.max(1)
     strangeness = strangeness_to_all([source.vectors for source in material.sources], material.target.vectors)
     strangest = np.argsort(-strangeness)[: min(_LISTED, np.sum(strangeness > 1))]
+
+    is_few = len(names := summary["classes"]) <= charts.MOST_NAMED_CLASSES
 
     def card(row: int) -> dict[str, Any]:
         image = None if material.images is None else charts.thumbnail(material.images[row])
@@ -45,7 +46,8 @@ def render(material: Material) -> str:
         names=[sample.name for sample in samples],
         learnt_features=material.learnt_features,
         before=charts.scatter(vectors),
-        after=charts.scatter([np.sqrt(sample.probabilities) for sample in samples]),
+        after=[charts.between_classes(sample.probabilities) for sample in samples],
+        places=list(zip(names, charts.class_places(len(names)), strict=True)) if is_few else [],
         distances=_distances(vectors),
         classes=_classes(material, labels),
         confusion=_confusion(material, labels),
@@ -97,5 +99,5 @@ def _confusion(material: Material, labels: np.ndarray) -> dict[str, Any] | None:
         | {"mistaken": names[mistakes[c].argmax()] if mistakes[c].any() else ""}
         for c in np.argsort(recall, kind="stable")
     ]
-    is_small = len(names) <= _MOST_NUMBERED_CLASSES
+    is_small = len(names) <= charts.MOST_NAMED_CLASSES
     return {"classes": classes, "counts": is_small and counts.tolist(), "image": is_small or charts.heat_map(counts)}

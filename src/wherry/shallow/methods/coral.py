@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from wherry.core.settings import Positive
 from wherry.core.task import Task
 from wherry.numerics.kernels import unit_rows
-from wherry.numerics.subspaces import scatter
 from wherry.shallow.embedders import MarginEmbedder, after
 from wherry.shallow.geometry import fit_row_space
 from wherry.shallow.stages import ByDomain, Linear, Stage
@@ -34,10 +34,10 @@ class CORAL(MarginEmbedder):
         return [*span, ByDomain([Linear(recolour, task.target.mean(0) - task.source.mean(0) @ recolour)], [])]
 
     def _covariance_power(self, X: np.ndarray, power: float) -> np.ndarray:
-        if len(X) >= X.shape[1]:
-            values, vectors = np.linalg.eigh(scatter(X))
-        else:  # The rows' Gram matrix is the smaller one.
-            values, mix = np.linalg.eigh((centred := X - X.mean(0)) @ centred.T)
-            vectors = unit_rows(mix.T @ centred).T
-        change = (values.clip(0) / (len(X) - 1) + self.ridge) ** power - self.ridge**power
-        return np.asarray(self.ridge**power * np.eye(X.shape[1], dtype=X.dtype) + (vectors * change) @ vectors.T)
+        X = (X - X.mean(0)) / np.sqrt(self.ridge * (len(X) - 1))
+        # float32 is twice as fast, and enough while λ is not lost in the rounding of the largest variance.
+        X = X.astype(np.float32 if np.vdot(X, X) < 1e4 else np.float64)
+        values, vectors = linalg.eigh(X.T @ X if len(X) >= X.shape[1] else X @ X.T, driver="evd", check_finite=False)
+        vectors = vectors if len(X) >= X.shape[1] else unit_rows(vectors.T @ X).T
+        change = (vectors * ((values.clip(0) + 1) ** power - 1)) @ vectors.T
+        return np.asarray(self.ridge**power * (np.eye(X.shape[1], dtype=X.dtype) + change))

@@ -109,7 +109,7 @@ class MEDA(FeatureAdapter):
         guess = nearest_labels(task, Z) if self.alignment_weight != 0 and task.has_target else None
 
         # The more classes share the rows, the more of the fit is noise.
-        ridge = self.ridge or max(0.1, len(Z) * (task.n_classes - 20) / 600_000)
+        ridge = self.ridge or max(0.1, (task.n_classes / 20) ** 2 / 10, len(Z) * (task.n_classes - 20) / 600_000)
         solver = LandmarkSolver(Z, B, ridge, spaced_rows(Z, landmarks)) if landmarks else ExactSolver(Z, B, ridge)
         unaligned = solver.solve(one_hot(task))
         self.mu_: list[float] = []
@@ -137,8 +137,9 @@ class MEDA(FeatureAdapter):
         self, task: Task, sample: Task, solver: KernelSolver, unaligned: np.ndarray, guess: np.ndarray
     ) -> np.ndarray:
         marginal_distance = cache(partial(in_sample_a_distance, sample.source, sample.target))
-        # M has a fixed norm, so each class has less of it where there are many.
-        weight = self.alignment_weight or 10 * max(1, task.n_classes / 20) ** 1.5
+        # M has a fixed norm, so each class has less of it where there are many. Only a large task bears making up.
+        boost = min((task.n_classes / 20) ** 1.5, (len(task.X) / 7000) ** 2)
+        weight = self.alignment_weight or 10 * max(1, boost)
 
         def solve(guess: Any) -> np.ndarray:
             mu = self._estimate_mu(sample, guess, marginal_distance()) if self.mu is None else self.mu

@@ -16,14 +16,15 @@ class TJM(ComponentEmbedder):
     """Minimise tr(AᵀKM₀KA) + λ(‖A_s‖₂,₁ + ‖A_t‖²) subject to AᵀKHKA = I; then 1-NN.
 
     The row-wise norm of A's source rows lets unlike source samples drop out. It is reached in `n_rounds` of
-    reweighting. M₀ is divided by its Frobenius norm. It takes the settings of `ComponentEmbedder`.
+    reweighting; the paper's 10 change little. M₀ is divided by its Frobenius norm.
+    It takes the settings of `ComponentEmbedder`.
     """
 
     name = "tjm"
 
     n_components: Count = 20
     kernel: Literal["linear", "rbf"] = "linear"
-    n_rounds: Count = 10
+    n_rounds: Count = 4
 
     def _components(self, task: Task, problem: ComponentProblem) -> np.ndarray:
         E, inverse_weights, n = discrepancy_root(task, None, 1), np.ones(len(task.X)), len(task.y)
