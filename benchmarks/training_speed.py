@@ -8,6 +8,7 @@ import os
 import time
 import warnings
 from contextlib import contextmanager
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -147,7 +148,7 @@ def pykale():
 
 
 def skada():
-    """MNIST to USPS on the digit network: the whole fit and the prediction, in 60 steps of 32 + 32 images."""
+    """MNIST to USPS on the digit network: the whole fit, in 60 steps of 32 + 32 images."""
     from skada import deep
 
     class Net(nn.Module):
@@ -177,10 +178,9 @@ def skada():
         torch.manual_seed(0)
         mine, other = method(n_steps=60, batch_size=32, device="cpu"), peer(Net(), "body", **own, **options)
         masked = np.where(side > 0, y, -1).astype(np.int64)
-        found, seconds = timed(lambda: mine.fit(X, y, side).predict(X[count:]))  # noqa: B023
-        theirs, their_seconds = timed(
-            lambda: other.fit(floats, masked, sample_domain=side).predict(floats[count:], sample_domain=side[count:])
-        )
+        _, seconds = timed(partial(mine.fit, X, y, side))
+        _, their_seconds = timed(partial(other.fit, floats, masked, sample_domain=side))
+        found, theirs = mine.predict(X[count:]), other.predict(floats[count:], sample_domain=side[count:])
         print(
             f"{method.name}: {seconds:.1f} s against SKADA's {their_seconds:.1f}, {their_seconds / seconds:.2f}x; "
             f"accuracy {np.mean(found == y[count:]):.1%} against {np.mean(theirs == y[count:]):.1%}",

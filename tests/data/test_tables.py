@@ -29,6 +29,7 @@ FORMS = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "thousands": CLEAN.replace(",", ";").replace(".", ",").replace("3000", "3.000"),
     "quoted thousands": CLEAN.replace("3000", '"3,000"'),
+    "spaced thousands": CLEAN.replace(",", ";").replace(".", ",").replace("3000", "3\u00a0000"),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -105,6 +106,8 @@ def test_numbers_that_read_both_ways_need_the_decimal_mark(tmp_path):
     ("text", "message"),
     [
         ("Title\n\na,b,label\n1,2,x\n\n3,oops,y\n", "row 6, column 'b' holds 'oops'"),
+        ("a,b,label\n" + "1,2.5,x\n" * 5 + "5,12.5,Total\n", "row 7 holds the columns' totals"),
+        ("a,b,label\n1,2,x\n3,4,y\0z\n", "line 3 holds a zero byte"),
         ("a,b,label\n1,2,x\n3,inf,y\n", "row 3, column 'b' holds an infinite"),
         ("a,b,label\n1,2,x\n\n3,4,y\n5,6\n", "row 5 has 2 cells"),
         ("a,a,label\n1,2,x\n", "2 columns called 'a'"),

@@ -16,6 +16,7 @@ from wherry.data import arrays, image_files, streams, table_files, table_roles
 from wherry.data.domain import Domain
 from wherry.data.pixels import SUFFIXES
 from wherry.data.table_files import Table
+from wherry.data.table_numbers import ends_in_totals
 from wherry.data.table_roles import Layout
 from wherry.data.text import read_text, text_blocks
 
@@ -82,7 +83,11 @@ class Reader:
                     self.notes.append(f"Not used as features, since they only name or count rows: {listed(named)}.")
                 if worded := self.layout.categories:
                     self.notes.append(f"Taken as categories, with one feature for each value: {listed(worded)}.")
-            content = table_roles.to_domain(content, self.layout, self.settings)
+            table, content = content, table_roles.to_domain(content, self.layout, self.settings)
+            if ends_in_totals(content.X):
+                raise InputError(
+                    f"{table.name}, row {table.rows[-1]} holds the columns' totals, not a sample. Remove it."
+                )
         if labels is None:
             return content
         return replace(content, y=arrays.per_row(content.name, "labels", labels, len(content)))

@@ -120,6 +120,9 @@ def _workbook_column(cells: Sequence[object]) -> pa.ChunkedArray:
 
 def parse_csv(text: str, path: Path, settings: TableSettings, rest: Iterable[str] = ()) -> Iterator[Table]:
     """One table for the text, which holds the header, and one for each further block of rows."""
+    if (zero := text.find("\0")) >= 0:
+        line = text.count("\n", 0, zero) + 1
+        raise InputError(f"{path}, line {line} holds a zero byte. Remove it, or name the file's --encoding.")
     separator = settings.separator or _separator(text, path)
     mend = "Check its quotes, and that all rows have the same cells; --separator names the character between them."
     with reading(path, "a table", mend):

@@ -15,6 +15,7 @@ _NOT_A_FEATURE = (
     "or --ignore-column."
 )
 _GAP = r"(|nan|na|#?n/a|<na>|null|\?)"
+_GROUPING = "[ \u00a0\u202f'’]"  # Between thousands, besides the other mark.
 _IS_GAP = re.compile(_GAP, re.IGNORECASE).fullmatch
 _LIKE_A_NUMBER = re.compile(r"(?i)\W{0,3}\d[\d.,'\s]{0,40}(e[-+]?\d+|\D{0,8})|true|false|-?inf").fullmatch
 
@@ -44,6 +45,13 @@ def feature_matrix(table: Table, positions: list[int], decimal: str | None) -> n
             "Mend or empty the cell, or leave the column out with --ignore-column."
         )
     return X
+
+
+def ends_in_totals(X: np.ndarray) -> bool:
+    """Whether the last row is the sum of the others, in every column where it has a number."""
+    last, sums = X[-1], np.nansum(X[:-1], 0)
+    is_telling = np.abs(last) > 2 * np.nan_to_num(np.fmax.reduce(np.abs(X[:-1]), 0, initial=0))
+    return len(X) > 4 and bool(is_telling.any()) and np.allclose(np.where(np.isnan(last), sums, last), sums, 1e-3, 0)
 
 
 def holds_words(column: pa.ChunkedArray) -> bool:
@@ -83,7 +91,13 @@ def _written_numbers(
     if both_fit and (comma := pc.index(pc.match_substring(cells, ","), True).as_py()) >= 0:
         raise InputError(f"{located(comma)}: its comma may mark decimals or thousands. Say which with --decimal.")
     plain = pc.replace_substring(pc.replace_substring(cells, _OTHER_MARK[mark], ""), ",", ".")
-    for written, meant in (("(?i)^true$", "1"), ("(?i)^false$", "0"), (f"(?i)^{_GAP}$", "nan"), ("−", "-")):
+    for written, meant in (
+        (_GROUPING, ""),
+        ("(?i)^true$", "1"),
+        ("(?i)^false$", "0"),
+        (f"(?i)^{_GAP}$", "nan"),
+        ("−", "-"),
+    ):
         plain = pc.replace_substring_regex(plain, written, meant)
     numbers, length = plain.cast(pa.float64()), len(table.rows)
     return {position: numbers.slice(index * length, length) for index, position in enumerate(texts)}
@@ -91,5 +105,5 @@ def _written_numbers(
 
 def _pattern(mark: str) -> str:
     point, group = re.escape(mark), re.escape(_OTHER_MARK[mark])
-    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+    whole = rf"(\d+|[1-9]\d{{0,2}}(({group}|{_GROUPING})\d{{3}})+)"
     return rf"(?i)^([-+−]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?|true|false|-?inf|{_GAP})$"
