@@ -1,6 +1,6 @@
 """How far to follow the bold candidates, and how much to believe the result.
 
-These constants were fitted on the ten suites. benchmarks/auto_trust.py fits them again, and judges them by leaving
+These constants were set on the ten suites. benchmarks/auto_trust.py fits them afresh, and judges them by leaving
 each suite out.
 """
 
@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 @dataclass(frozen=True)
 class Constants:
     steepness: float = 60.0
-    burden: float = 0.22
+    burden: float = 0.25
     offset: float = 0.04
     slope: float = 1.58
     width: float = 0.38
