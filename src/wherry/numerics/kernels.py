@@ -27,7 +27,7 @@ def gaussian_mixture(inner_products: Array) -> Array:
     """The mean of five Gaussian kernels, whose widths are ¼ to 4 times the rows' mean squared distance."""
     xp = array_namespace(inner_products)
     squares = xp.linalg.diagonal(inner_products)
-    distances = xp.clip(squares[:, None] + squares - 2 * inner_products, min=0)
+    distances = xp.clip(squares[:, None] + squares - 2 * inner_products, min=0.0)
     # As a plain number the width has no gradient. It stays above rounding noise, for rows that are all the same.
     width = (xp.mean(distances) + 1e-5 * xp.mean(squares)).item() or 1
     kernel = total = xp.exp(distances / (-4 * width))
