@@ -147,12 +147,8 @@ def pykale():
     print(f"m3sda: {seconds:.1f} s against PyKale's {theirs:.1f}, {theirs / seconds:.2f}x", flush=True)
 
 
-def target_labels(model, X, y, side):
-    return model.fit(X, y, sample_domain=side).predict(X[side < 0], sample_domain=side[side < 0])
-
-
 def skada():
-    """MNIST to USPS on the digit network: fitting and predicting, in 60 steps of 32 + 32 images."""
+    """MNIST to USPS on the digit network: the whole fit, in 60 steps of 32 + 32 images."""
     from skada import deep
 
     class Net(nn.Module):
@@ -182,8 +178,9 @@ def skada():
         torch.manual_seed(0)
         mine, other = method(n_steps=60, batch_size=32, device="cpu"), peer(Net(), "body", **own, **options)
         masked = np.where(side > 0, y, -1).astype(np.int64)
-        found, seconds = timed(partial(target_labels, mine, X, y, side))
-        theirs, their_seconds = timed(partial(target_labels, other, floats, masked, side))
+        _, seconds = timed(partial(mine.fit, X, y, side))
+        _, their_seconds = timed(partial(other.fit, floats, masked, sample_domain=side))
+        found, theirs = mine.predict(X[count:]), other.predict(floats[count:], sample_domain=side[count:])
         print(
             f"{method.name}: {seconds:.1f} s against SKADA's {their_seconds:.1f}, {their_seconds / seconds:.2f}x; "
             f"accuracy {np.mean(found == y[count:]):.1%} against {np.mean(theirs == y[count:]):.1%}",
