@@ -37,7 +37,9 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, str]:
     agreement = np.fmax.reduce(np.fmax(skills, skills.T), 0)
     # A source that stands alone may still be the one that the target resembles.
     needed = 2 / 3 if np.fmax.reduce(agreement) > best / 2 else 1 / 3
-    harmful |= {source: UNRELATED for source in at_chance(agreement) if _nearness(shared, members)[source] < needed}
+    if alone := at_chance(agreement):
+        nearness = _nearness(shared, members)
+        harmful |= {source: UNRELATED for source in alone if nearness[source] < needed}
     return harmful if len(harmful) < len(members) else {}
 
 
