@@ -28,8 +28,8 @@ def ramp(batch: Batch) -> float:
     return math.tanh(5 * batch.progress)
 
 
-def discriminator(width: int, outputs: int = 1) -> nn.Module:
-    return nn.Sequential(nn.Linear(width, 128), nn.ReLU(), nn.Linear(128, outputs))
+def discriminator(width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, 128), nn.ReLU(), nn.Linear(128, 1))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

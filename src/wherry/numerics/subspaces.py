@@ -80,7 +80,8 @@ def scatter(X: np.ndarray) -> np.ndarray:
 
 def class_scatters(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The parts of `scatter` between the classes and within them."""
-    gaps = np.array([np.sqrt(np.sum(y == c)) * (X[y == c].mean(0) - X.mean(0)) for c in np.unique(y)], X.dtype)
+    mean = X.mean(0)
+    gaps = np.array([np.sqrt(np.sum(y == c)) * (X[y == c].mean(0) - mean) for c in np.unique(y)], X.dtype)
     return (between := gaps.T @ gaps), scatter(X) - between
 
 
