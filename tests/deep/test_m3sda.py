@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy
 from wherry import M3SDA, InputError, M3SDABeta, SourceOnlyNetwork
 from wherry.deep.batches import Batch
 from wherry.deep.hardware import Hardware
-from wherry.deep.network import Network
+from wherry.deep.network import Layers, Network
 from wherry.deep.trainer import Trainer
 
 
@@ -43,9 +43,10 @@ def plain_step(G, W, b, optimiser, batch, beta):
 
 
 @pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
-def test_steps_are_those_of_the_paper(kind):
+@pytest.mark.parametrize("container", [torch.nn.Sequential, Layers])
+def test_steps_are_those_of_the_paper(kind, container):
     torch.manual_seed(0)
-    method, G = kind(), torch.nn.Sequential(torch.nn.Linear(5, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh())
+    method, G = kind(), container(torch.nn.Linear(5, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh())
     method.sizes_ = [6, 4, 3]
     parts = torch.nn.ModuleDict({"extractor": copy.deepcopy(G), **method._parts(G, 6, 4, 3)}).double()
     heads, G = parts["classifiers"], G.double()
@@ -53,10 +54,10 @@ def test_steps_are_those_of_the_paper(kind):
     optimiser = torch.optim.AdamW([*G.parameters(), W, b], weight_decay=0.01)
     network = Network(parts, Hardware.choose("cpu", "fp32"))
     trainer = Trainer(network, dict.fromkeys(parts, 1e-3), 0.01)
-    for _ in range(3):
+    for number in range(4):
         *sources, target = torch.randn(4, 8, 5).double()
-        batch = Batch(sources, list(torch.randint(4, (3, 8))), [target], 0, 0)
-        plain_step(G, W, b, optimiser, batch, kind is M3SDABeta)
+        batch = Batch(sources, list(torch.randint(4, (3, 8))), [target], number, number / 4)
+        plain_step(G, W, b, optimiser, batch, kind is M3SDABeta and number > 0)  # The first quarter warms up.
         for update in method.step(network, batch):
             trainer._apply(update)
     torch.testing.assert_close(heads.weight, W.flatten(0, 2))

@@ -33,6 +33,7 @@ from wherry.shallow.scaling import z_scores
 _LEARNING_RATES = {"vector": 3e-4, "digits": 2e-4, "timm": 1e-4, "own": 2e-4}
 _NEW_PARTS_RATE = 1e-3
 _STATISTICS_ROWS = 1024
+_INFERENCE_BATCHES = {"vector": 4096, "digits": 256}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -167,7 +168,7 @@ class DeepAdapter(FeatureLearner):
         return [*sources, statistics.blend(target, n_rows, sources)]
 
     def _stream(self, X: np.ndarray, rows: np.ndarray, hardware: Hardware, dtype: torch.dtype) -> Iterator[Tensor]:
-        size = 4096 if self.blueprint_.kind == "vector" else max(32, hardware.batch_size)
+        size = _INFERENCE_BATCHES.get(self.blueprint_.kind, max(32, hardware.batch_size))
         blocks = np.array_split(rows, math.ceil(len(rows) / size))
         for samples in prefetch(
             lambda block: self.blueprint_.read(X[block]), blocks, hardware.decoders, hardware.decoders

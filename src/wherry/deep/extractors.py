@@ -15,6 +15,7 @@ from wherry.core.model_file import State
 from wherry.data.pixels import UnreadableImageError, as_picture
 from wherry.deep.augmentation import Augmentation, augment
 from wherry.deep.backbones import ImageFormat, describe, load_backbone, rebuild
+from wherry.deep.network import Layers
 
 _DIGIT_SIDE = 32
 _VECTOR_FEATURES = 256
@@ -36,17 +37,17 @@ def _dense(inputs: int, outputs: int) -> list[nn.Module]:
     return [nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU()]
 
 
-def vector_network(width: int) -> nn.Sequential:
-    return nn.Sequential(Standardised(width), nn.Dropout(), *_dense(width, _VECTOR_FEATURES))
+def vector_network(width: int) -> Layers:
+    return Layers(Standardised(width), nn.Dropout(), *_dense(width, _VECTOR_FEATURES))
 
 
-def digit_network() -> nn.Sequential:
+def digit_network() -> Layers:
     """Peng et al.'s network for 32 x 32 digits."""
 
     def convolution(inputs: int, outputs: int) -> list[nn.Module]:
         return [nn.Conv2d(inputs, outputs, 5, padding=2, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()]
 
-    return nn.Sequential(
+    return Layers(
         *convolution(3, 64),
         nn.MaxPool2d(3, 2, 1),
         *convolution(64, 64),

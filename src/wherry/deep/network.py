@@ -1,6 +1,6 @@
 """A method's named parts, and the way that samples pass through them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,17 @@ class Update(NamedTuple):
     parts: Collection[str] | None = None
 
 
+class Layers(nn.Sequential):
+    def each(self, groups: list[Tensor]) -> list[Tensor]:
+        """As a pass per group, but a dense layer takes all at once: its time goes into reading its weights."""
+        for layer in self:
+            if isinstance(layer, nn.Linear) and len(groups) > 1:
+                groups = list(layer(torch.cat(groups)).split([len(x) for x in groups]))
+            else:
+                groups = [layer(x) for x in groups]
+        return groups
+
+
 class Network:
     def __init__(self, parts: nn.ModuleDict, hardware: Hardware) -> None:
         self.parts, self.hardware = parts, hardware
@@ -26,19 +37,34 @@ class Network:
         return self.parts[name]
 
     def features(self, samples: Tensor, part: str = "extractor") -> Tensor:
-        """The whole batch's features, in float32, also when each process holds only a share of its samples.
+        return self.features_of([samples], part)[0]
 
+    def pooled_features(self, domains: list[Tensor]) -> Tensor:
+        return self.features_of([domains])[0]
+
+    def features_of(self, groups: Sequence[Tensor | list[Tensor]], part: str = "extractor") -> list[Tensor]:
+        """Each group's features in float32, under BatchNorm statistics of its own. A list of domains is pooled.
+
+        They are the whole batch's, also when each process holds only a share of its samples.
         Every process then computes the same loss, so no loss needs to know of processes.
         """
+        extractor = self.parts[part]
+        joined = [torch.cat(group) if isinstance(group, list) else group for group in groups]
         with self.hardware.autocast():
-            features = self.parts[part](samples)
-        features = features.flatten(1).to(torch.promote_types(features.dtype, torch.float32))
-        return features if self.hardware.processes == 1 else _Gathered.apply(features, self.hardware)
+            shares = extractor.each(joined) if isinstance(extractor, Layers) else [extractor(x) for x in joined]
+        return [
+            self._whole(share, len(group) if isinstance(group, list) else 1)
+            for share, group in zip(shares, groups, strict=True)
+        ]
 
-    def pooled_features(self, domains: list[Tensor], part: str = "extractor") -> Tensor:
-        """As `features` of the domains joined into one, with the rows in the order of their labels."""
-        features = self.features(torch.cat(domains), part)
-        by_process = features.unflatten(0, (self.hardware.processes, len(domains), -1))
+    def _whole(self, share: Tensor, n_domains: int) -> Tensor:
+        """All processes' rows, in the order of their labels."""
+        share = share.flatten(1).to(torch.promote_types(share.dtype, torch.float32))
+        if self.hardware.processes == 1:
+            return share
+        by_process: Tensor = _Gathered.apply(share, self.hardware).unflatten(
+            0, (self.hardware.processes, n_domains, -1)
+        )
         return by_process.transpose(0, 1).flatten(0, 2)
 
 

@@ -16,7 +16,8 @@ BOTTLENECK = 256
 
 def both_sides(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
     """The features of the pooled sources and of the target. Each side has its own BatchNorm statistics."""
-    return network.pooled_features(batch.sources), network.features(batch.target)
+    source, target = network.features_of([batch.sources, batch.target])
+    return source, target
 
 
 def source_loss(logits: Tensor, batch: Batch) -> Tensor:

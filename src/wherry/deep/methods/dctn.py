@@ -51,7 +51,7 @@ class DCTN(DeepAdapter):
         return (network["classifiers"](features).softmax(2) * say).sum(1) / say.sum(1).clamp(min=1e-12)
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        sources, target = [network.features(samples) for samples in batch.sources], network.features(batch.target)
+        *sources, target = network.features_of([*batch.sources, batch.target])
         judges, (seen, alpha) = list(network["discriminators"].children()), network["tallies"].buffers()
         missed = torch.stack([softplus(-judge(x.detach())).mean() for judge, x in zip(judges, sources, strict=True)])
         domain = missed + torch.stack([softplus(judge(target.detach())).mean() for judge in judges])

@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from wherry.core.errors import InputError
 from wherry.core.model_file import State
-from wherry.core.settings import Count, Weight
+from wherry.core.settings import Count, Share, Weight
 from wherry.core.task import TARGET, Task
 from wherry.deep.base import DeepAdapter
 from wherry.deep.batches import Batch
@@ -79,8 +79,8 @@ class M3SDA(DeepAdapter):
         return torch.stack(losses).sum()
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        sources = [network.features(samples) for samples in batch.sources]
-        target = network.features(batch.target) if self.source_target else None
+        sources = network.features_of(batch.sources + batch.targets if self.source_target else batch.sources)
+        target = sources.pop() if self.source_target else None
         distance = moment_distance(sources, target, order=self.n_moments, source_source=self.source_source)
         weight = self.moment_weight / (math.sqrt(sources[0].shape[1]) if self.per_width else 1)
         yield Update(
@@ -134,18 +134,22 @@ class M3SDA(DeepAdapter):
 class M3SDABeta(M3SDA):
     """M3SDA with two classifiers per source. They learn to disagree on the target, and the extractor to reconcile them.
 
-    Besides this setting it takes those of `M3SDA`.
+    Besides these settings it takes those of `M3SDA`.
 
     Parameters
     ----------
     extractor_updates : int
         How often per batch the extractor lowers the disagreement.
+    warm_up : float
+        The share of the steps that are plain M3SDA. Reconciling classifiers that have not yet learned the sources
+        settles their early mistakes. 0 is the paper's.
     """
 
     name = "m3sda-beta"
     classifiers_per_source = 2
 
     extractor_updates: Count = 4
+    warm_up: Share = 0.25
 
     def _disagreement(self, network: Network, target: Tensor) -> Tensor:
         """The L1 distance of each pair's probabilities, averaged over rows and sources."""
@@ -154,7 +158,9 @@ class M3SDABeta(M3SDA):
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
         yield from super().step(network, batch)
+        if batch.progress < self.warm_up:
+            return
         with torch.no_grad():
-            sources = [network.features(samples) for samples in batch.sources]
+            sources = network.features_of(batch.sources)
         loss = self._cross_entropies(network, sources, batch.labels)
         yield from opposed_phases(network, batch, loss, partial(self._disagreement, network), self.extractor_updates)
