@@ -1,18 +1,23 @@
-"""Each method as an estimator, and the default through each interface, on a small table and on ten and 100 times it."""
+"""Every estimator, interface and command, from a small input to ten times a usual one."""
 
 import subprocess
 import sys
 import tempfile
 import warnings
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from measure import run_parts, timed
+from PIL import Image
 from sklearn.datasets import make_classification
 
-from wherry import AutoAdapt, label
+import wherry
 from wherry.registry import METHODS, method_class
+
+SIZES = 500, 5000, 50_000
 
 
 def task(rows, width=60):
@@ -20,41 +25,58 @@ def task(rows, width=60):
     return X[:rows], y[:rows], 1.2 * X[rows:] + np.linspace(-1, 1, width)
 
 
+def fit_and_predict(method, X, y, target):
+    return method().fit(X, y, X_target=target).predict(target)
+
+
+def command(line):
+    return partial(subprocess.run, [sys.executable, "-m", "wherry", *line.split()], capture_output=True, check=True)
+
+
+def show(title, ways):
+    print(f"{title}:", "; ".join(f"{name} {timed(way)[1]:.2f} s" for name, way in ways.items()), flush=True)
+
+
 def estimators():
+    tasks = {f"{rows:,} + {rows:,} rows": task(rows) for rows in SIZES}
     for name in METHODS:
-        method = method_class(name)
-        seconds = [
-            timed(lambda X=X, y=y, T=T, method=method: method().fit(X, y, X_target=T).predict(T))[1]
-            for X, y, T in map(task, (500, 5000))
-        ]
-        print(f"{name:20} 500 + 500 rows: {seconds[0]:5.2f} s; 5,000 + 5,000: {seconds[1]:5.2f} s", flush=True)
+        show(name, {size: partial(fit_and_predict, method_class(name), *data) for size, data in tasks.items()})
 
 
-def interfaces():
-    for rows in (500, 5000, 50_000):
-        X, y, target = task(rows)
-        with tempfile.TemporaryDirectory() as folder:
-            pd.DataFrame(X).add_prefix("f").assign(label=y).to_csv(Path(folder, "a.csv"), index=False)
-            pd.DataFrame(target).add_prefix("f").to_csv(Path(folder, "b.csv"), index=False)
-
-            def command(line, folder=folder):
-                subprocess.run(
-                    [sys.executable, "-m", "wherry", *line.split()], cwd=folder, capture_output=True, check=True
-                )
-
+def tables():
+    for rows, width in (*((rows, 60) for rows in SIZES), (300, 20_000)):
+        X, y, target = task(rows, width)
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            Path("sites").mkdir()
+            for name, part in (("a", X), ("b", target)):
+                pd.DataFrame(part).add_prefix("f").assign(label=y).to_csv(f"sites/{name}.csv", index=False)
             ways = {
-                "estimator": lambda X=X, y=y, T=target: AutoAdapt().fit(X, y, X_target=T).predict(T),
-                "label()": lambda X=X, y=y, T=target: label((X, y), T),
-                "wherry label": lambda: command("label a.csv --target b.csv --out run"),
-                "wherry predict": lambda: command("predict run b.csv --out new.csv"),
+                "estimator": partial(fit_and_predict, wherry.AutoAdapt, X, y, target),
+                "label()": partial(wherry.label, (X, y), target),
+                "wherry label": command("label sites/a.csv --target sites/b.csv --out run"),
+                "wherry predict": command("predict run sites/b.csv --out new.csv"),
+                "wherry bench": command("bench sites --method auto --target b.csv"),
             }
-            print(
-                f"{rows:,} + {rows:,} rows:",
-                "; ".join(f"{name} {timed(way)[1]:.2f} s" for name, way in ways.items()),
-                flush=True,
-            )
+            show(f"{rows:,} + {rows:,} rows of {width:,}", ways)
+    show("Without input", {"wherry --help": command("--help"), "wherry demo": command("demo")})
+
+
+def images():
+    rng = np.random.default_rng()  # New pictures, which the cache cannot hold.
+    for count in (30, 300, 3000):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            for number in range(count):
+                path = Path("ab"[number % 2], str(number % 3), f"{number}.jpg")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(rng.integers(256, size=(12, 16, 3), dtype=np.uint8)).resize((640, 480)).save(path)
+            ways = {
+                "wherry embed, half of them": command("embed a --out a.npz"),
+                "wherry label, half cached": command("label a --target b --out run"),
+                "wherry predict, all cached": command("predict run b --out new.csv"),
+            }
+            show(f"{count:,} images", ways)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(estimators, interfaces)
+    run_parts(estimators, tables, images)

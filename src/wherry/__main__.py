@@ -1,5 +1,5 @@
 """`python -m wherry`, which is also how torchrun starts the command."""
 
-from wherry.cli.app import main
+from wherry.cli.app import start
 
-raise SystemExit(main())
+start()

@@ -114,3 +114,17 @@ def test_a_fault_in_a_late_block_is_placed_and_leaves_no_file(model, tmp_path, m
     with warnings.catch_warnings(action="ignore"), pytest.raises(InputError, match="row 802, column 'c' holds 'oops'"):
         load(model).label_into(tmp_path / "out.csv", tmp_path / "new.csv")
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_rows_predicted_in_threads_keep_their_order_and_values(monkeypatch):
+    model, X = MEDA().fit(Xs, ys, X_target=Xt), np.vstack([Xs, Xt, Xs])
+    monkeypatch.setattr("wherry.shallow.base.blas_threads", lambda: 4)
+    np.testing.assert_allclose(model.predict_proba(X)[::97], model.predict_proba(X[::97]), atol=1e-9)
+
+
+def test_cross_validation_within_the_rows_span_chooses_as_in_all_columns(monkeypatch):
+    X, y = (np.concatenate([part, part[:5]]) for part in blobs(90, 2500, spread=20))  # Repeats lower the rank.
+    quick = SourceOnly(scaling="z-scores").fit(X, y)
+    monkeypatch.setattr("wherry.shallow.methods.source_only._WIDE", 10**6)
+    plain = SourceOnly(scaling="z-scores").fit(X, y)
+    assert (quick.C_, quick.accuracy_) == (plain.C_, pytest.approx(plain.accuracy_, abs=0.02))

@@ -1,9 +1,10 @@
 """The commands. Each imports its work when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -160,6 +161,7 @@ def bench(
     from wherry.bench.runner import Benchmark
     from wherry.cli.terminal import say
 
+    data, out = data and data.expanduser(), out and out.expanduser()
     if out:
         tables.require_own_tables(out)
     methods, settings = method or ["source-only", "meda", "auto"], _settings(assignments)
@@ -215,3 +217,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Interrupted. Earlier output is unchanged.", file=sys.stderr)
         return 130
     return 0
+
+
+def start() -> NoReturn:
+    """`main` as the whole of a process.
+
+    The libraries make many objects that live to the end. Searching those for garbage, while they are imported
+    and again on the way out, would be a third of a short run.
+    """
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

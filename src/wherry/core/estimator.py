@@ -3,7 +3,6 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -129,7 +128,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def save(self, path: PathLike) -> None:
         """Write a model file that `wherry.load` and `wherry predict` open."""
-        with replacing(Path(path)) as (draft,):
+        with replacing(path) as (draft,):
             draft.write_bytes(model_bytes({"method": self.to_state()}))
 
     def settings(self) -> dict[str, Any]:

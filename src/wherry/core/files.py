@@ -14,7 +14,7 @@ PathLike = str | os.PathLike[str]
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("WHERRY_CACHE") or user_cache_path("wherry"))
+    return Path(os.environ.get("WHERRY_CACHE") or user_cache_path("wherry")).expanduser()
 
 
 def cache_folder(name: str) -> Path:
@@ -29,8 +29,9 @@ def cache_folder(name: str) -> Path:
 
 
 @contextmanager
-def replacing(*paths: Path) -> Iterator[list[Path]]:
+def replacing(*given: PathLike) -> Iterator[list[Path]]:
     """Give one scratch path per path, and move them all into place only once all are written."""
+    paths = [Path(path).expanduser() for path in given]
     drafts = [path.with_name(f".{uuid.uuid4().hex}{path.suffix}") for path in paths]
     try:
         for path in paths:

@@ -23,6 +23,7 @@ from wherry.core.table_settings import TableSettings
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 PARQUET_SUFFIXES = frozenset({".parquet", ".pq"})
+_OTHER_SEPARATORS = ";\t|"
 _HEAD_ROWS = 40
 _DIALECT_SAMPLE = 20_000
 
@@ -149,14 +150,15 @@ def _head_length(text: str) -> int:
 
 
 def _separator(text: str, path: Path) -> str:
-    from clevercsv import Detector
-
     lines = [line for line in text[: _head_length(text)].splitlines() if line.strip()][:_HEAD_ROWS]
     sample = "\n".join(lines[: max(3, _DIALECT_SAMPLE // max(map(len, lines), default=1))])
-    dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
-    if sample and dialect is None:
+    if not set(sample) & set(_OTHER_SEPARATORS):
+        return ","
+    from clevercsv import Detector  # It takes 0.4 s to start.
+
+    if (dialect := Detector().detect(sample, delimiters=[",", *_OTHER_SEPARATORS])) is None:
         raise InputError(f"The character between the cells of {path} is unclear. Name it with --separator.")
-    return (dialect and dialect.delimiter) or ","
+    return dialect.delimiter or ","
 
 
 def _csv_columns(

@@ -10,7 +10,7 @@ from wherry.numerics.approximate import approximate_nearest
 from wherry.numerics.kernels import unit_rows
 
 EXACT_PAIRS = 25_000**2
-_BLOCK_CELLS = 2**21
+_BLOCK_CELLS = 2**19
 
 
 def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -15,5 +15,10 @@ def only_numpy_threads() -> AbstractContextManager[object]:
     return _controller().select(filepath=paths).limit(limits=1) if paths else nullcontext()
 
 
+def blas_threads() -> int:
+    """As many as the machine, the environment and any enclosing limit allow."""
+    return max((pool["num_threads"] for pool in _controller().select(user_api="blas").info()), default=1)
+
+
 def one_thread_if(is_small: bool) -> AbstractContextManager[object]:
     return _controller().limit(limits=1, user_api="blas") if is_small else nullcontext()

@@ -10,15 +10,15 @@ from PIL import Image
 from sklearn.utils.extmath import randomized_svd
 
 from wherry.data.pixels import UnreadableImageError, as_picture
+from wherry.report.material import POINTS
 
 MOST_NAMED_CLASSES = 15
-_POINTS = 250
 _THUMBNAIL = 96
 
 
 def scatter(domains: Sequence[np.ndarray]) -> list[list[list[int]]]:
     """Each domain's first rows on the two main directions of them all, from 0 to 1,000."""
-    parts = [X[:_POINTS] for X in domains]
+    parts = [X[:POINTS] for X in domains]
     centred = (X := np.vstack(parts)) - X.mean(0)
     points = centred @ randomized_svd(np.pad(centred, ((0, 0), (0, 2))), 2, random_state=0)[2].T[:-2]
     low, high = np.quantile(points, [0.005, 0.995], axis=0)
@@ -38,7 +38,7 @@ def class_places(n_classes: int) -> np.ndarray:
 
 def between_classes(probabilities: np.ndarray) -> list[list[int]]:
     """The first rows, each between the places of its two likeliest classes, and scattered a little to be seen."""
-    shares, n_classes = probabilities[:_POINTS], probabilities.shape[1]
+    shares, n_classes = probabilities[:POINTS], probabilities.shape[1]
     shares = np.where(shares >= np.sort(shares)[:, -2:-1], shares, 0)
     jitter = np.random.default_rng(int(shares.sum() * 1e6)).normal(0, 60 / np.sqrt(n_classes), (len(shares), 2))
     points = shares / shares.sum(1, keepdims=True) @ class_places(n_classes) + jitter

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+POINTS = 250  # Of each domain, in the report's pictures.
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:

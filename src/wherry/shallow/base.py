@@ -9,13 +9,15 @@ from sklearn.utils import gen_batches
 
 from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.model_file import State
+from wherry.core.prefetch import prefetch
 from wherry.core.progress import step
 from wherry.core.task import Task
 from wherry.numerics.devices import products_on
-from wherry.numerics.threads import one_thread_if
+from wherry.numerics.threads import blas_threads, one_thread_if
 from wherry.shallow.stages import Stage, from_states, run, to_states
 
 _SMALL_TASK_ROWS = 3000
+_NARROW, _MOST_THREADS = 512, 8
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -51,9 +53,12 @@ class FeatureAdapter(FeatureLearner, ShallowAdapter):
 
 def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
     """In float64, so that a row's label does not depend on the rows that it is predicted with."""
-    with one_thread_if(len(X) < _SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
-        for rows in gen_batches(len(X), 1024):
-            block = run(stages, X[rows].astype(np.float64), domain[rows])
+    # On narrow rows most of the time goes into NumPy's single-threaded steps, so each thread takes blocks of its own.
+    threads = min(blas_threads(), _MOST_THREADS) if X.shape[1] <= _NARROW else 1
+    blocks = list(gen_batches(len(X), 1024))
+    done = prefetch(lambda rows: run(stages, X[rows].astype(np.float64), domain[rows]), blocks, threads, threads)
+    with one_thread_if(threads > 1 or len(X) < _SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
+        for rows, block in zip(blocks, done, strict=True):
             if not rows.start:
                 found = np.empty((len(X), block.shape[1]))
             found[rows] = block

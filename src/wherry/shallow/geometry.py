@@ -33,9 +33,14 @@ def fit_manifold(task: Task, dimension: int | None, scaling: list[Stage]) -> lis
     if wanted < least:
         return []
     parts = slice(len(task.y)), slice(len(task.y), None)
-    source, target = (principal_directions(run(scaling, task.X[p], task.domain[p]), wanted) for p in parts)
-    rank = min(source.shape[1], target.shape[1])
-    return [Linear(geodesic_flow_root(source[:, :rank], target[:, :rank]))] if rank >= least else []
+    source, target = _equally_many(
+        *(principal_directions(run(scaling, task.X[p], task.domain[p]), wanted) for p in parts)
+    )
+    return [Linear(geodesic_flow_root(source, target))] if source.shape[1] >= least else []
+
+
+def _equally_many(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return source[:, : target.shape[1]], target[:, : source.shape[1]]
 
 
 def fit_unit_rows(task: Task) -> list[Stage]:
@@ -58,8 +63,7 @@ def fit_subspaces(task: Task, dimension: int) -> tuple[np.ndarray, np.ndarray]:
     """Equally many principal directions of the sources and of the target, whose place the sources take if need be."""
     source = principal_directions(task.source, dimension)
     target = principal_directions(task.target, dimension) if len(task.target) > 1 else source
-    rank = min(source.shape[1], target.shape[1])
-    return (source[:, :rank], target[:, :rank]) if rank else (np.eye(task.X.shape[1], 1),) * 2
+    return _equally_many(source, target) if source.size and target.size else (np.eye(task.X.shape[1], 1),) * 2
 
 
 def fit_row_space(task: Task) -> list[Stage]:

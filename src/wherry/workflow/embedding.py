@@ -37,7 +37,7 @@ def embed(
     domain = reader.read(images, "the images")
     if not domain.is_images:
         raise InputError(f"{domain.name} holds features already. Give an image folder, or a list of images.")
-    require_replaceable([Path(out)] if out else [], reader.paths)
+    require_replaceable([out] if out else [], reader.paths)
     rows = Inputs(images=settings or ImageSettings(), device=device).rows(domain)
     kept = domain.take(rows.readable)
     labels = [] if kept.y is None else ["" if label is None else str(label) for label in kept.y]
@@ -46,6 +46,6 @@ def embed(
         warnings.warn(f"Skipped {item['path']}: {item['reason']}.", InputWarning, stacklevel=2)
     if out and is_first_process():
         arrays: dict[str, Any] = {"wherry_version": __version__, "X": found.X, "y": found.y, "ids": found.ids}
-        with replacing(Path(out)) as (draft,), draft.open("wb") as file:
+        with replacing(out) as (draft,), draft.open("wb") as file:
             np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
     return found

@@ -43,20 +43,20 @@ class Model:
 
     def label_into(self, out: PathLike, samples: Any, *, tables: TableSettings | None = None) -> int:
         """As `label`, but straight into a CSV file, so that any number of rows fits in memory. Gives that number."""
-        count, path = 0, Path(out).expanduser()
+        count = 0
 
         def lines() -> Iterator[Iterable[object]]:
             nonlocal count
-            for block in self._blocks(samples, tables, [path]):
+            for block in self._blocks(samples, tables, [out]):
                 count += len(block)
                 yield from block.lines()
 
-        require_replaceable([path], is_csv=True)
-        with replacing(path) as (draft,):
+        require_replaceable([out], is_csv=True)
+        with replacing(out) as (draft,):
             write_csv(draft, PREDICTIONS_HEADER, lines())
         return count
 
-    def _blocks(self, samples: Any, tables: TableSettings | None, outputs: list[Path]) -> Iterator[Predictions]:
+    def _blocks(self, samples: Any, tables: TableSettings | None, outputs: list[PathLike]) -> Iterator[Predictions]:
         reader, drift = Reader(self.inputs.table_settings(tables), self.inputs.layout), None
         for domain in reader.blocks(samples, "the input"):
             require_replaceable(outputs, reader.paths, is_csv=True)
@@ -83,7 +83,7 @@ class Model:
         return self.label(samples).probabilities
 
     def save(self, path: PathLike) -> None:
-        with replacing(Path(path)) as (draft,):
+        with replacing(path) as (draft,):
             draft.write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from wherry.core.errors import InputError
+from wherry.core.files import PathLike
 
 PREDICTIONS_HEADER = ("id", "label", "confidence")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
-def require_replaceable(outputs: Iterable[Path], inputs: Sequence[Path] = (), *, is_csv: bool = False) -> None:
+def require_replaceable(outputs: Iterable[PathLike], inputs: Sequence[Path] = (), *, is_csv: bool = False) -> None:
     """Refuse, before any work is done, to write over an input or over someone else's file."""
-    for path in outputs:
+    for path in (Path(output).expanduser() for output in outputs):
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(

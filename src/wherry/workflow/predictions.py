@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -39,8 +38,8 @@ class Predictions:
 
     def to_csv(self, path: PathLike) -> None:
         """Write `id,label,confidence`."""
-        require_replaceable([Path(path)], is_csv=True)
-        with replacing(Path(path)) as (draft,):
+        require_replaceable([path], is_csv=True)
+        with replacing(path) as (draft,):
             write_csv(draft, PREDICTIONS_HEADER, self.lines())
 
     def lines(self) -> Iterator[Iterable[object]]:

@@ -15,10 +15,7 @@ from wherry.workflow.predictions import Predictions
 
 
 def result_paths(folder: PathLike) -> list[Path]:
-    return [
-        Path(folder).expanduser() / name
-        for name in ("predictions.csv", "summary.json", "model.safetensors", "report.html")
-    ]
+    return [Path(folder, name) for name in ("predictions.csv", "summary.json", "model.safetensors", "report.html")]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

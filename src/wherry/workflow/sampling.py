@@ -8,7 +8,7 @@ import numpy as np
 from wherry.assess.profile import PROFILE_ROWS
 from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.task import TARGET
-from wherry.report.material import Material, Sample
+from wherry.report.material import POINTS, Material, Sample
 from wherry.workflow.inputs import Rows
 
 # Images that pass through a network once more are costly.
@@ -38,7 +38,7 @@ def report_material(
 
     def sample(rows: Rows, domain: int) -> Sample:
         chosen = sample_rows(rows.X)
-        found = probabilities[chosen] if domain == TARGET else estimator.predict_proba(rows.X[chosen[:250]], domain)
+        found = probabilities[chosen] if domain == TARGET else estimator.predict_proba(rows.X[chosen[:POINTS]], domain)
         return Sample(rows.domain.name, chosen, sample_vectors(estimator, rows.X, domain), found)
 
     shown = target.domain.take(target.readable)

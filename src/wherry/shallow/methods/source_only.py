@@ -20,6 +20,7 @@ Scaling = Literal["z-scores", "unit-rows", "none"]
 _SCALINGS: tuple[Scaling, ...] = ("z-scores", "unit-rows", "none")
 _PENALTIES = (1.0, 10.0, 100.0, 1000.0)
 _FOLDS = 3
+_WIDE = 2048
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -98,6 +99,9 @@ def _held_out(
     X: np.ndarray, y: np.ndarray, fold: np.ndarray, n_classes: int, penalties: Sequence[float]
 ) -> Iterator[np.ndarray]:
     """For each penalty in turn, each row's logits from the model that has not seen it."""
+    if X.shape[1] >= max(2 * len(X), _WIDE):
+        # Coordinates within the rows' span: with the same inner products, the model gives the same logits.
+        X = np.linalg.cholesky((X := X.astype(float)) @ X.T + 1e-8 * np.eye(len(X))).astype(np.float32)
     paths = [logistic_path(X[fold != k], y[fold != k], n_classes, penalties) for k in range(_FOLDS)]
     for models in zip(*paths, strict=True):
         logits = np.zeros((len(y), n_classes), np.float32)
