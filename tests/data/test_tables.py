@@ -37,6 +37,8 @@ FORMS = {
     "no last newline": CLEAN.strip(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16-le": CLEAN.encode("utf-16-le"),
+    "utf-16-be": CLEAN.encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
     "title": "Readings, May\n\n" + CLEAN,
     "padded title": "Readings,,\n,,\n" + CLEAN,
@@ -145,3 +147,40 @@ def test_a_frame_keeps_its_index_as_ids_also_through_parquet(tmp_path):
     for given_as in (frame, tmp_path / "t.parquet"):
         domain = Reader().read(given_as, "t")
         assert (domain.X.tolist(), list(domain.y), list(domain.ids)) == (X, LABELS, [30, 10, 20])
+
+
+@pytest.mark.parametrize("later", ["plain", '"small'])
+def test_a_stray_quote_swallows_no_rows(tmp_path, later):
+    rows = ["a,b,label", "1,2,x", '3,4,"big', "5,6,y", f"7,8,{later}", "9,1,x"]
+    with pytest.raises(InputError, match="row 3 has a quote"):
+        read(tmp_path, "\n".join(rows), separator=",")
+
+
+def test_points_between_semicolons_may_mark_thousands(tmp_path):
+    with pytest.raises(InputError, match="its point may mark"):
+        read(tmp_path, text := "a;b\n5.123;7\n12.000;8\n")
+    assert read(tmp_path, text, decimal=",").X[:, 0].tolist() == [5123, 12000]
+
+
+@pytest.mark.parametrize("cell", ["{}.5 kilograms", "{}.1 m2", "EUR {}.6", None])
+def test_measurements_with_words_become_neither_ids_nor_categories(tmp_path, cell):
+    cells = [cell.format(n) if cell else "n.d." if n % 3 else f"{n}.5" for n in range(60)]
+    with pytest.raises(InputError, match="not a number"):
+        read(tmp_path, "a,b\n" + "".join(f"0.5,{cell}\n" for cell in cells))
+
+
+def test_dates_are_alike_however_they_are_saved(tmp_path):
+    frame = pd.DataFrame({"a": np.linspace(0, 1, 40), "day": pd.date_range("2024-01-01", periods=40)})
+    saved = [read(tmp_path, frame.to_csv(index=False, date_format=form)) for form in ("%Y-%m-%d", "%d.%m.%Y")]
+    assert {domain.X.shape[1] + domain.categories.shape[1] for domain in (*saved, Reader().read(frame, "f"))} == {1}
+
+
+def test_a_small_count_that_equals_a_sum_is_no_total(tmp_path):
+    assert len(read(tmp_path, "a,b\n" + "".join(f"{a},0\n" for a in (1, 0, 1, 1, 0, 3)))) == 6
+
+
+def test_a_sheet_can_follow_the_files_name(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for rows, name in enumerate(("Spring", "Autumn, late"), 2):
+            pd.DataFrame({"a": np.linspace(0, 1, rows), "b": 0.5}).to_excel(book, sheet_name=name, index=False)
+    assert len(Reader().read(f"{tmp_path}/book.xlsx:autumn, late", "book")) == 3

@@ -1,11 +1,8 @@
 """What large tasks use in place of the exact, dense and in-memory ways."""
 
-import warnings
-
 import numpy as np
-import pandas as pd
 import pytest
-from samples import blobs, read_rows
+from samples import blobs
 from scipy import sparse
 from synthetic import synthetic
 
@@ -75,47 +72,6 @@ def test_very_wide_sparse_rows_are_reduced_and_never_made_dense(tmp_path):
     np.testing.assert_array_equal(load(tmp_path).predict(X[800:]), result.labels)
 
 
-@pytest.fixture
-def model(tmp_path):
-    frame = pd.DataFrame(blobs(width=4)[0], columns=list("abcd")).assign(label=blobs(width=4)[1])
-    label(frame, frame, method=SourceOnly(), out=tmp_path / "run")
-    return tmp_path / "run"
-
-
-WRITERS = {
-    "plain.csv": lambda frame, path: frame.to_csv(path, index=False),
-    "wide.csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", decimal=",", encoding="utf-16"),
-    "windows.csv": lambda frame, path: frame.to_csv(path, index=False, encoding="cp1252", lineterminator="\r\n"),
-    "rows.parquet": lambda frame, path: frame.to_parquet(path),
-    "rows.npy": lambda frame, path: np.save(path, np.ascontiguousarray(frame[list("abcd")])),
-    "columns.npy": lambda frame, path: np.save(path, np.asfortranarray(frame[list("abcd")])),
-    "rows.npz": lambda frame, path: np.savez_compressed(
-        path, X=np.ascontiguousarray(frame[list("abcd")]), ids=frame.id.to_numpy(str)
-    ),
-}
-
-
-@pytest.mark.parametrize("name", WRITERS)
-def test_a_file_read_in_blocks_gives_what_it_gives_whole(model, tmp_path, monkeypatch, wherry, name):
-    frame = pd.DataFrame(blobs(900, 4, seed=1)[0], columns=list("abcd"))
-    WRITERS[name](frame.assign(id=[f'café "{n}"\nnext line' for n in range(900)]), path := tmp_path / name)
-    assert wherry("predict", model, path, "--out", tmp_path / "whole.csv")[0] == 0
-    monkeypatch.setattr("wherry.data.streams.BLOCK_BYTES", 4096)
-    sizes, predict = [], SourceOnly.predict_proba
-    monkeypatch.setattr(SourceOnly, "predict_proba", lambda self, X: sizes.append(len(X)) or predict(self, X))
-    assert wherry("predict", model, path, "--out", tmp_path / "blocks.csv")[0] == 0
-    assert read_rows(tmp_path / "blocks.csv") == read_rows(tmp_path / "whole.csv")
-    assert max(sizes) <= 256 or name == "columns.npy"
-
-
-def test_a_fault_in_a_late_block_is_placed_and_leaves_no_file(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("wherry.data.streams.BLOCK_BYTES", 512)
-    (tmp_path / "new.csv").write_text("a,b,c,d\n" + "1,2,3,4\n\n" * 400 + "1,2,oops,4\n" + "1,2,3,4\n" * 9)
-    with warnings.catch_warnings(action="ignore"), pytest.raises(InputError, match="row 802, column 'c' holds 'oops'"):
-        load(model).label_into(tmp_path / "out.csv", tmp_path / "new.csv")
-    assert not (tmp_path / "out.csv").exists()
-
-
 def test_rows_predicted_in_threads_keep_their_order_and_values(monkeypatch):
     model, X = MEDA().fit(Xs, ys, X_target=Xt), np.vstack([Xs, Xt, Xs])
     monkeypatch.setattr("wherry.shallow.base.blas_threads", lambda: 4)
@@ -123,7 +79,7 @@ def test_rows_predicted_in_threads_keep_their_order_and_values(monkeypatch):
 
 
 def test_cross_validation_within_the_rows_span_chooses_as_in_all_columns(monkeypatch):
-    X, y = (np.concatenate([part, part[:5]]) for part in blobs(90, 2500, spread=20))  # Repeats lower the rank.
+    X, y = (np.concatenate([part, part[:5]]) for part in blobs(90, 2500, spread=35))  # Repeats lower the rank.
     quick = SourceOnly(scaling="z-scores").fit(X, y)
     monkeypatch.setattr("wherry.shallow.methods.source_only._WIDE", 10**6)
     plain = SourceOnly(scaling="z-scores").fit(X, y)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from wherry.core.files import replacing
+from wherry.core.outputs import require_replaceable
 from wherry.core.processes import is_first_process
 from wherry.core.version import __version__
-from wherry.workflow.outputs import require_replaceable
 
 Record = dict[str, Any]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from wherry.bench.runner import Scores
 from wherry.core.files import replacing
-from wherry.workflow.outputs import require_replaceable, write_csv
+from wherry.core.outputs import require_replaceable, write_csv
 
 Grid = list[list[str]]
 

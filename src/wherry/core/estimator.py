@@ -13,9 +13,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wherry.core.errors import InputError, listed
-from wherry.core.files import PathLike, replacing
+from wherry.core.files import PathLike
 from wherry.core.limits import require_memory
-from wherry.core.model_file import State, model_bytes
+from wherry.core.model_file import State, write_model
 from wherry.core.settings import Seed, check_settings, plain, setting_types
 from wherry.core.sparse_reduction import fit_reduction, reduce_rows
 from wherry.core.task import TARGET, Task, arrange, domain_ids, source_labels
@@ -128,8 +128,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def save(self, path: PathLike) -> None:
         """Write a model file that `wherry.load` and `wherry predict` open."""
-        with replacing(path) as (draft,):
-            draft.write_bytes(model_bytes({"method": self.to_state()}))
+        write_model(path, {"method": self.to_state()})
 
     def settings(self) -> dict[str, Any]:
         """The settings as JSON values."""

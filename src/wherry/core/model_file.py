@@ -10,6 +10,8 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from wherry.core.errors import InputError, reading
+from wherry.core.files import PathLike, replacing
+from wherry.core.outputs import require_replaceable
 from wherry.core.version import __version__
 
 State = dict[str, Any]
@@ -36,6 +38,12 @@ def model_bytes(tree: State) -> bytes:
 
     text = json.dumps({"wherry_version": __version__, **tree}, default=set_aside)
     return save(arrays, {"wherry_format": str(FORMAT_VERSION), "tree": text, "sha256": _checksum(text, arrays)})
+
+
+def write_model(path: PathLike, tree: State) -> None:
+    require_replaceable([path])
+    with replacing(path) as (draft,):
+        draft.write_bytes(model_bytes(tree))
 
 
 def read_model(path: Path) -> State:

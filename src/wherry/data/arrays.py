@@ -14,6 +14,7 @@ from wherry.core.errors import InputError, listed, reading
 from wherry.core.limits import require_memory, unpacked_size
 from wherry.data.domain import Domain
 
+RECIPE = "wherry_recipe"
 _LABEL_NAMES = ("y", "label", "labels", "gnd", "target")
 # A line of svmlight starts with a label, then index:value.
 SVMLIGHT_LINE = re.compile(r"(?m)^\s*[^\s,;#]+[ \t]+(qid:\d+\s+)?\d+:[-+.\deE]+(\s|$)")
@@ -106,7 +107,12 @@ def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str])
     y = None if labels is None else variables[labels]
     if y is not None and len(shape := _shape(X)) == 2 and shape[0] != np.size(y) == shape[1]:
         X = X.T  # MATLAB code often keeps samples in columns.
-    return array_domain(f"{path}:{features}" if chosen else str(path), X, y, variables.get("ids"))
+    domain = array_domain(f"{path}:{features}" if chosen else str(path), X, y, variables.get("ids"))
+    return replace(domain, recipe=recipe_in(variables))
+
+
+def recipe_in(variables: Mapping[str, Any]) -> str | None:
+    return str(variables[RECIPE]) if RECIPE in variables else None
 
 
 def _shape(value: Any) -> tuple[int, ...]:

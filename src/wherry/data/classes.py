@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,10 +14,22 @@ from wherry.data.domain import Domain
 MISSING, UNKNOWN = -1, -2
 MAX_CLASSES = 10_000
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9]\d*))(?:[.,]0+)?")
+_FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?")
+_SPLIT = re.compile(r"(?i)train(ing)?|val(id(ation)?)?|test(ing)?")
 _PLACEHOLDERS = frozenset({"?", "-", "-1", "na", "n/a", "nan", "none", "null", "unknown", "unlabelled", "unlabeled"})
 
 
 def class_key(label: Any) -> str:
+    """As `_spelling`, and equal for 0.5 and 0,5."""
+    return text.replace(",", ".") if _FRACTION.fullmatch(text := _spelling(label)) else text
+
+
+def loose_key(value: Any) -> str:
+    """For categories and domains, whose letter case never counts. Model files hold these keys."""
+    return _spelling(value).casefold()
+
+
+def _spelling(label: Any) -> str:
     """Equal for 1, 1.0 and +1, and without outer spaces; 001 is a name of its own. Empty for no label."""
     if label is None or (not isinstance(label, str) and str(label) in ("nan", "<NA>", "NaT")):
         return ""
@@ -37,6 +49,7 @@ def find_classes(sources: Sequence[Domain], notes: list[str]) -> np.ndarray:
     spellings: dict[str, Any] = {}
     variants: dict[str, dict[str, None]] = defaultdict(dict)
     distinguished: set[str] = set()
+    owned: list[set[str]] = []
     for source in sources:
         own = (
             {key: label for label in reversed(_distinct(source.y)) if (key := class_key(label))}
@@ -51,6 +64,8 @@ def find_classes(sources: Sequence[Domain], notes: list[str]) -> np.ndarray:
             spellings.setdefault(key, label)
             variants[folded := key.casefold()][key] = None
             (distinguished if folded in seen else seen).add(folded)
+        owned.append(seen)
+    notes += _doubts(sources, owned)
     for folded, keys in variants.items():
         if len(keys) > 1 and folded in distinguished:
             notes.append(f"{listed(keys)} are separate classes, since one source has both. If not meant, respell them.")
@@ -61,6 +76,18 @@ def find_classes(sources: Sequence[Domain], notes: list[str]) -> np.ndarray:
     return _as_array(spellings.values())
 
 
+def _doubts(sources: Sequence[Domain], owned: list[set[str]]) -> list[str]:
+    counts = Counter(key for keys in owned for key in keys)
+    doubts = [
+        f"{source.name} shares none of its classes with another source: {listed(sorted(keys))}. Check their spelling."
+        for source, keys in list(zip(sources, owned, strict=True))[1:]
+        if all(counts[key] == 1 for key in keys)
+    ]
+    if odd := sorted(counts.keys() & _PLACEHOLDERS - {"-1", "-", "none"}):
+        doubts.append(f"Taken as classes: {listed(odd)}. If they mean no label, leave those source cells empty.")
+    return doubts
+
+
 def _where_labels_go(source: Domain) -> str:
     if source.is_images:
         return "A folder needs one subfolder per class, and a list a label after each path."
@@ -68,7 +95,12 @@ def _where_labels_go(source: Domain) -> str:
 
 
 def _require_classes(source: Domain, keys: dict[str, Any]) -> None:
-    fractions = [key for key in keys if re.fullmatch(r"-?\d*[.,]\d+(e-?\d+)?", key)]
+    if source.is_images and all(_SPLIT.fullmatch(key) for key in keys):
+        raise InputError(
+            f"The labels of {source.name} are {listed(keys)}, which are parts of a data set and not classes. "
+            "Give each folder that holds the classes' folders as a source."
+        )
+    fractions = [key for key in keys if _FRACTION.fullmatch(key)]
     if len(keys) > MAX_CLASSES or len(fractions) > max(20, len(source) / 2):
         raise InputError(
             f"{source.name} has {len(keys):,} different labels in {len(source):,} rows, such as {listed(keys, 3)}. "

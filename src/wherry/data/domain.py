@@ -14,6 +14,7 @@ class Domain:
     ids: np.ndarray | None = None
     open_ended: bool = False  # svmlight does not state its width: further columns are zero.
     categories: np.ndarray | None = None  # Only a table has these text columns, and only its X may hold NaN for gaps.
+    recipe: str | None = None  # How `embed` made these features.
 
     def __len__(self) -> int:
         return int(self.X.shape[0])

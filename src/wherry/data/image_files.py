@@ -66,7 +66,7 @@ def parse_list(text: str, path: Path, root: Path | None = None) -> Domain:
     entries = []
     for number, line in enumerate(text.splitlines(), 1):
         if match := LIST_LINE.fullmatch(line):
-            entries.append((match["path"], match["label"]))
+            entries.append((match["path"], match["label"] and match["label"].strip('"')))
         elif entries and line.strip() and not line.lstrip().startswith("#"):  # Lines above the first image are titles.
             raise InputError(f"{path}, line {number} is {line[:80]!r}. Write an image's path, then its label if any.")
     names = [name.replace("\\", "/") for name, _ in entries]

@@ -1,8 +1,9 @@
 """Any input as a domain, with its columns in the order of those read before it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from wherry.core.limits import require_memory
 from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data import arrays, image_files, streams, table_files, table_roles
+from wherry.data.classes import loose_key
 from wherry.data.domain import Domain
 from wherry.data.pixels import SUFFIXES
-from wherry.data.table_files import Table
+from wherry.data.table_files import Table, name_key
+from wherry.data.table_ids import may_be_ids
 from wherry.data.table_numbers import ends_in_totals
 from wherry.data.table_roles import Layout
 from wherry.data.text import read_text, text_blocks
@@ -36,6 +39,7 @@ class Reader:
     notes: list[str] = field(default_factory=list)  # What was decided for the user.
     stray_files: list[Path] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)  # Every file and folder that was given.
+    _headers: dict[str, str] = field(default_factory=dict, init=False)
 
     def read(self, given: Any, name: str) -> Domain:
         """`given` is a path, an array, a data frame, image paths, or a pair of one of these and its labels."""
@@ -43,16 +47,28 @@ class Reader:
         return self._domain(content, labels)
 
     def blocks(self, given: Any, name: str) -> Iterator[Domain]:
-        """As `read`, but a large CSV, Parquet, npy or npz file comes a block of rows at a time."""
-        done, path = 0, Path(given).expanduser() if is_path(given) else None
+        """As `read`, but a large file comes a block of rows at a time, and a target domain is picked out."""
+        done, is_found, wanted = 0, False, self.settings.target_domain
+        for content, labels in self._contents(given, name):
+            domain = self._domain(content, labels)
+            domain = replace(domain, ids=domain.row_ids + done) if domain.ids is None else domain
+            done += len(domain)
+            parts = [domain]
+            if wanted is not None and isinstance(content, Table):
+                parts = called(wanted, table_roles.split_domains(content, domain, self.settings).values())
+            is_found |= bool(parts)
+            yield from parts
+        if not is_found:
+            raise InputError(f"No row has {wanted!r} in the column {self.settings.domain_column!r}.")
+
+    def _contents(self, given: Any, name: str) -> Iterator[tuple[Domain | Table, Any]]:
+        content, path = None, Path(given).expanduser() if is_path(given) else None
         if path and path.is_file() and path.stat().st_size > streams.BLOCK_BYTES:
             self.paths.append(path)
             for content in self._stream(path):
-                domain = self._domain(content, None)
-                yield replace(domain, ids=domain.row_ids + done) if domain.ids is None else domain
-                done += len(domain)
-        if not done:
-            yield self.read(given, name)
+                yield content, None
+        if content is None:
+            yield self._open(given, name)
 
     def _stream(self, path: Path) -> Iterator[Domain | Table]:
         if (suffix := path.suffix.lower()) in _TABLE_SUFFIXES:
@@ -75,19 +91,38 @@ class Reader:
         table_roles.require_column(content, self.settings.domain_column, "--domain-column")
         return table_roles.split_domains(content, self._domain(content, labels), self.settings)
 
+    def require_named_columns(self) -> None:
+        """A misspelt name would leave its column among the features."""
+        named = [*self.settings.ignore_column, *filter(None, [self.settings.id_column])]
+        if self._headers and (unknown := [name for name in named if name_key(name) not in self._headers]):
+            raise InputError(
+                f"No table has the column {listed(unknown)} that --id-column or --ignore-column names. "
+                f"They have {listed(self._headers.values())}."
+            )
+
+    def _from_table(self, table: Table, labels: Any) -> Domain:
+        self._headers |= {name_key(name): name for name in table.header}
+        if (own := table_roles.column_of(table, labels)) and name_key(own) != name_key(self.settings.label_column):
+            self.settings = replace(self.settings, ignore_column=(*self.settings.ignore_column, own))
+        is_first = self.layout is None
+        layout = self.layout = self.layout or table_roles.find_layout(table, self.settings)
+        domain = table_roles.to_domain(table, layout, self.settings)
+        if ends_in_totals(domain.X):
+            raise InputError(f"{table.name}, row {table.rows[-1]} holds the columns' totals, not a sample. Remove it.")
+        if is_first:
+            decisions = {
+                "Not used as features, since they only name or count rows": list(filter(None, layout.ids)),
+                "Taken as categories, with one feature for each value": layout.categories,
+                "Used as features, though their whole numbers never repeat (for ids, give --ignore-column)": list(
+                    compress(layout.features, may_be_ids(domain.X))
+                ),
+            }
+            self.notes += [f"{decision}: {listed(names)}." for decision, names in decisions.items() if names]
+        return domain
+
     def _domain(self, content: Domain | Table, labels: Any) -> Domain:
         if isinstance(content, Table):
-            if self.layout is None:
-                self.layout = table_roles.find_layout(content, self.settings)
-                if named := [name for name in self.layout.ids if name]:
-                    self.notes.append(f"Not used as features, since they only name or count rows: {listed(named)}.")
-                if worded := self.layout.categories:
-                    self.notes.append(f"Taken as categories, with one feature for each value: {listed(worded)}.")
-            table, content = content, table_roles.to_domain(content, self.layout, self.settings)
-            if ends_in_totals(content.X):
-                raise InputError(
-                    f"{table.name}, row {table.rows[-1]} holds the columns' totals, not a sample. Remove it."
-                )
+            content = self._from_table(content, labels)
         if labels is None:
             return content
         return replace(content, y=arrays.per_row(content.name, "labels", labels, len(content)))
@@ -112,6 +147,7 @@ class Reader:
         if path.is_dir():
             domain, strays = image_files.read_folder(path)
             self.stray_files += strays
+            self.notes += [f"Files that are not images, skipped: {listed(strays, 3)}."] if strays else []
             return domain
         if not path.exists():
             raise InputError(f"There is no file or folder {path}. Check the path.")
@@ -126,7 +162,9 @@ class Reader:
         if suffix in table_files.PARQUET_SUFFIXES:
             return table_files.read_parquet(path)
         if suffix in table_files.WORKBOOK_SUFFIXES:
-            return table_files.read_workbook(path, self.settings)
+            return table_files.read_workbook(
+                path, replace(self.settings, sheet=",".join(variables) or self.settings.sheet)
+            )
         if suffix not in _TEXT_SUFFIXES:
             raise InputError(
                 f"{path} is not a kind of file that wherry reads. "
@@ -145,6 +183,10 @@ class Reader:
             if listed_images and not any(mark in listed_images[0] for mark in ",;\t"):
                 return image_files.parse_list(text, path)
         return next(table_files.parse_csv(text, path, self.settings))
+
+
+def called(name: str, domains: Iterable[Domain]) -> list[Domain]:
+    return [domain for domain in domains if loose_key(domain.name) == loose_key(name)]
 
 
 def is_path(given: Any) -> bool:
@@ -168,8 +210,8 @@ def is_pair(given: Any) -> bool:
 
 
 def _split_variables(text: str) -> tuple[Path, list[str]]:
-    """`digits.mat:X_src,Y_src` names the variables to take."""
+    """`digits.mat:X_src,Y_src` names the variables to take, and `book.xlsx:Spring` a sheet."""
     file, _, variables = text.rpartition(":")
-    if file.lower().endswith((".mat", ".npz")) and not os.path.exists(text):
+    if file.lower().endswith((".mat", ".npz", *table_files.WORKBOOK_SUFFIXES)) and not os.path.exists(text):
         return Path(file), [name.strip() for name in variables.split(",")]
     return Path(text), []

@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from wherry.core.errors import reading
-from wherry.data.arrays import array_domain, per_row
+from wherry.data.arrays import array_domain, per_row, recipe_in
 from wherry.data.domain import Domain
 from wherry.data.table_files import Table, from_frame
 
@@ -25,7 +26,8 @@ def npz_blocks(path: Path) -> Iterator[Domain]:
     with reading(path, "an npz file"), np.load(path) as arrays, zipfile.ZipFile(path) as archive:
         if "X" in arrays:
             with archive.open("X.npy") as file:
-                yield from _array_blocks(str(path), file, arrays.get("ids"))
+                for block in _array_blocks(str(path), file, arrays.get("ids")):
+                    yield replace(block, recipe=recipe_in(arrays))
 
 
 def _array_blocks(name: str, file: IO[bytes], ids: np.ndarray | None) -> Iterator[Domain]:

@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import chain, islice
 from pathlib import Path
@@ -34,6 +34,7 @@ class Table:
     header: list[str]  # A data frame's index has the empty name, as in the CSV that pandas writes.
     columns: list[pa.ChunkedArray]  # Text or typed. An empty cell is null.
     rows: np.ndarray  # Each row's number as its owner sees it, for messages.
+    has_semicolons: bool = False
 
     @cached_property
     def positions(self) -> dict[str, list[int]]:
@@ -62,8 +63,18 @@ def from_frame(frame: Any, name: str, first_row: int = 1) -> Table:
         table = pa.table(frame)
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     header = ["" if column in index else column for column in table.column_names]
-    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in table.columns]
+    columns = list(map(_plain, table.columns))
+    for span in index:  # An evenly spaced index is stored as its range.
+        if isinstance(span, dict) and (span["start"], span["step"]) != (0, 1) and hasattr(frame, "index"):
+            header, columns = [*header, ""], [*columns, pa.chunked_array([np.asarray(frame.index)])]
     return Table(name, header, columns, np.arange(len(table)) + first_row)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Categories as their values, and dates as text, as a CSV file has them."""
+    if pa.types.is_dictionary(column.type):
+        return _plain(column.cast(column.type.value_type))
+    return column.cast(pa.string()) if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type) else column
 
 
 def read_parquet(path: Path) -> Table:
@@ -90,7 +101,9 @@ def read_workbook(path: Path, settings: TableSettings) -> Table:
             if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).start is not None
         }
         if len(filled) > 1:
-            raise InputError(f"{path} has several sheets: {listed(filled)}. Choose one with --sheet.")
+            raise InputError(
+                f"{path} has several sheets: {listed(filled)}. Choose one with --sheet, or as {path.name}:SHEET."
+            )
         rows = [row for sheet in filled.values() for row in sheet.to_python(skip_empty_area=False)]
     start = _header_row([[_cell_text(cell) for cell in row] for row in rows[:_HEAD_ROWS]], path, settings)
     columns = [_workbook_column(cells) for cells in zip(*rows[start + 1 :], strict=True)]
@@ -140,7 +153,7 @@ def parse_csv(text: str, path: Path, settings: TableSettings, rest: Iterable[str
         for block in chain([body], rest):
             columns, rows = _csv_columns(block.rstrip("\r\n"), separator, len(header), path, first_row)
             if block is body or block.strip(f"{separator} \t\r\n"):
-                yield _without_blanks(path, header, columns, rows)
+                yield replace(_without_blanks(path, header, columns, rows), has_semicolons=separator == ";")
             first_row = rows.max(initial=first_row) + 1
 
 
@@ -182,6 +195,8 @@ def _csv_columns(
             column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
         ),
     )
+    if '"' in body and len(table) + len(ragged) <= max(body.count("\n"), body.count("\r")):
+        _require_closed_quotes(body, separator, path, first_row)
     for row in ragged:
         if row.text.strip(separator + " \t"):
             raise InputError(
@@ -190,6 +205,17 @@ def _csv_columns(
             )
     rows = np.delete(np.arange(len(table) + len(ragged)), np.array([row.number - 1 for row in ragged], int))
     return table.columns, rows + first_row
+
+
+def _require_closed_quotes(body: str, separator: str, path: Path, row: int) -> None:
+    """Arrow lets a stray quote swallow the rows after it."""
+    try:
+        for _ in csv.reader(io.StringIO(body, newline=""), delimiter=separator, strict=True):
+            row += 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, row {row} has a quote that does not close at its cell's end. Mend that cell."
+        ) from error
 
 
 def _header_row(head: list[list[str]], path: Path, settings: TableSettings) -> int:

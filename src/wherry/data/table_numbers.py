@@ -17,13 +17,16 @@ _NOT_A_FEATURE = (
 _GAP = r"(|nan|na|#?n/a|<na>|null|\?)"
 _GROUPING = "[ \u00a0\u202f'’]"  # Between thousands, besides the other mark.
 _IS_GAP = re.compile(_GAP, re.IGNORECASE).fullmatch
-_LIKE_A_NUMBER = re.compile(r"(?i)\W{0,3}\d[\d.,'\s]{0,40}(e[-+]?\d+|\D{0,8})|true|false|-?inf").fullmatch
+_LIKE_A_NUMBER = re.compile(
+    r"(?i)(?!\d+\.\d+\.\d{4})"  # But not a date.
+    r"(\W{0,3}\d[\d.,'\s]{0,40}(e[-+]?\d+|\D{0,8})|([a-z]{3} )?-?\d+[.,]\d+( \S{1,20})?|true|false|-?inf)"
+).fullmatch
 
 
 def feature_matrix(table: Table, positions: list[int], decimal: str | None) -> np.ndarray:
     columns = {position: table.columns[position] for position in positions}
     try:
-        if decimal != ",":
+        if decimal == "." or (decimal is None and not table.has_semicolons):
             columns = {position: _cast(column) for position, column in columns.items()}
     except pa.ArrowException:
         pass
@@ -51,7 +54,9 @@ def ends_in_totals(X: np.ndarray) -> bool:
     """Whether the last row is the sum of the others, in every column where it has a number."""
     last, sums = X[-1], np.nansum(X[:-1], 0)
     is_telling = np.abs(last) > 2 * np.nan_to_num(np.fmax.reduce(np.abs(X[:-1]), 0, initial=0))
-    return len(X) > 4 and bool(is_telling.any()) and np.allclose(np.where(np.isnan(last), sums, last), sums, 1e-3, 0)
+    # One small count can equal a sum by chance.
+    is_total = bool(is_telling.sum() > 1 or (np.abs(last[is_telling]) > 50).any() or (last[is_telling] % 1).any())
+    return len(X) > 4 and is_total and np.allclose(np.where(np.isnan(last), sums, last), sums, 1e-3, 0)
 
 
 def holds_words(column: pa.ChunkedArray) -> bool:
@@ -59,7 +64,9 @@ def holds_words(column: pa.ChunkedArray) -> bool:
     if not is_text(column) or _all_numbers(column.slice(0, 500)):
         return False
     cells = [cell for text in column.drop_null().slice(0, 500).to_pylist() if not _IS_GAP(cell := text.strip())]
-    return sum(not _LIKE_A_NUMBER(cell) for cell in cells) > len(cells) / 2
+    words = [cell for cell in cells if not _LIKE_A_NUMBER(cell)]
+    # One word for "not detected" may fill most of a column of measurements.
+    return len(words) > len(cells) / 2 and len(set(cells) - set(words)) <= max(10, len(set(words)))
 
 
 def _all_numbers(column: pa.ChunkedArray) -> bool:
@@ -88,8 +95,12 @@ def _written_numbers(
     if (misfit := pc.index(fits[mark], False).as_py()) >= 0:
         raise InputError(f"{located(misfit)}, which is not a number with the decimal mark {mark!r}. {_NOT_A_FEATURE}")
     both_fit = len(fits) > 1 and pc.all(fits[_OTHER_MARK[mark]]).as_py()
-    if both_fit and (comma := pc.index(pc.match_substring(cells, ","), True).as_py()) >= 0:
-        raise InputError(f"{located(comma)}: its comma may mark decimals or thousands. Say which with --decimal.")
+    # Semicolons come from places that write 1.234 for a thousand and more.
+    for sign, word in {",": "comma", ".": "point"}.items() if both_fit else ():
+        if (sign == "," or table.has_semicolons) and (
+            at := pc.index(pc.match_substring(cells, sign), True).as_py()
+        ) >= 0:
+            raise InputError(f"{located(at)}: its {word} may mark decimals or thousands. Say which with --decimal.")
     plain = pc.replace_substring(pc.replace_substring(cells, _OTHER_MARK[mark], ""), ",", ".")
     for written, meant in (
         (_GROUPING, ""),

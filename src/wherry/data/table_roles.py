@@ -1,8 +1,7 @@
 """Which column of a table is the label, the id, the domain or a feature."""
 
-import re
-from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +9,11 @@ import pyarrow.compute as pc
 
 from wherry.core.errors import InputError, listed
 from wherry.core.table_settings import TableSettings
-from wherry.data.classes import class_key
+from wherry.data.classes import class_key, loose_key
 from wherry.data.domain import Domain
 from wherry.data.table_files import Table, is_text, name_key
+from wherry.data.table_ids import id_columns, is_distinct, names_rows
 from wherry.data.table_numbers import feature_matrix, holds_words
-
-_INDEX_NAME = re.compile(r"(?i)|unnamed:? ?\d+(\.\d+)?|index|level_0|row([ _.]?(no|num|number|names?))?|no\.?|#")
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|path)|file|image)|.*[a-z](Id|ID)")
 
 
 @dataclass(frozen=True)
@@ -31,13 +28,16 @@ class Layout:
 def find_layout(table: Table, settings: TableSettings) -> Layout:
     free = _free_columns(table, settings)
     chosen = [require_column(table, name, "--category-column") for name in settings.category_column]
-    ids = _id_columns(table, [position for position in free if position not in chosen])
+    ids = id_columns(table, [position for position in free if position not in chosen])
     worded = [p for p in free if p not in ids and p not in chosen and holds_words(table.columns[p])]
-    ids += [position for position in worded if _names_rows(table.columns[position])]
+    ids += [position for position in worded if names_rows(table.columns[position])]
     categories = sorted({*chosen, *worded} - set(ids))
     features = [position for position in free if position not in ids and position not in categories]
     if not features and not categories:
-        raise InputError(f"{table.name} has no feature columns, only {listed(table.header)}. Check --separator.")
+        raise InputError(
+            f"{table.name} has no feature columns, only {listed(table.header)}. Check --separator. "
+            "If it is a list of images, give it the suffix .txt."
+        )
     return Layout(*([table.header[position] for position in part] for part in (features, categories, ids)))
 
 
@@ -46,7 +46,7 @@ def to_domain(table: Table, layout: Layout, settings: TableSettings) -> Domain:
     features = [position for name in wanted if (position := find_column(table, name)) is not None]
     others = sorted(set(free) - set(features))
     known = set(map(name_key, layout.ids))
-    ids = _id_columns(table, others, known)
+    ids = id_columns(table, others, known)
     missing = [name for name in wanted if find_column(table, name) is None]
     if (extra := [table.header[position] for position in others if position not in ids]) or missing:
         faults = [f"{verb} {listed(names)}" for verb, names in (("lacks", missing), ("adds", extra)) if names]
@@ -55,12 +55,12 @@ def to_domain(table: Table, layout: Layout, settings: TableSettings) -> Domain:
             "Give all tables the same header, or leave a column out with --ignore-column."
         )
     label, named_id = find_column(table, settings.label_column), find_column(table, settings.id_column)
-    id_position = named_id if named_id is not None else next(iter(ids), None)
+    id_position = named_id if named_id is not None else next((p for p in ids if is_distinct(table.columns[p])), None)
     return Domain(
         table.name,
         feature_matrix(table, features[: len(layout.features)], settings.decimal),
         None if label is None else _cells(table.columns[label]),
-        None if id_position is None else _cells(table.columns[id_position]),
+        None if id_position is None else _cells(_trimmed(table.columns[id_position])),
         categories=_categories(table, features[len(layout.features) :]),
     )
 
@@ -70,7 +70,7 @@ def _categories(table: Table, positions: list[int]) -> np.ndarray:
     found = np.empty((len(table.rows), len(positions)), object)
     for index, position in enumerate(positions):
         cells = table.columns[position].to_pylist()
-        keys = {cell: class_key(cell).casefold() for cell in set(cells) if cell == cell}
+        keys = {cell: loose_key(cell) for cell in set(cells) if cell == cell}
         found[:, index] = [keys.get(cell, "") for cell in cells]
     return found
 
@@ -81,8 +81,9 @@ def split_domains(table: Table, whole: Domain, settings: TableSettings) -> dict[
     values = pc.utf8_trim_whitespace(table.columns[position].cast(pa.string())).fill_null("").to_numpy()
     if (values == "").any():
         raise InputError(f"{table.place(int((values == '').argmax()), position)} is empty. Give every row a domain.")
-    spellings = {value.casefold(): value for value in reversed(dict.fromkeys(values))}
-    keys = np.array([value.casefold() for value in values])
+    key_of = {value: loose_key(value) for value in dict.fromkeys(values)}
+    spellings = {key: value for value, key in reversed(key_of.items())}
+    keys = np.array([key_of[value] for value in values])
     return {name: replace(whole.take(keys == key), name=name) for key, name in sorted(spellings.items())}
 
 
@@ -94,6 +95,14 @@ def find_column(table: Table, name: str | None) -> int | None:
     if len(found) > 1:
         raise InputError(f"{table.name} has {len(found)} columns called {name!r}. Give each a name of its own.")
     return found[0] if found else None
+
+
+def column_of(table: Table, labels: Any) -> str | None:
+    """The column that these labels were taken from, as in the pair (frame, frame.species)."""
+    position = find_column(table, getattr(labels, "name", None) or None)
+    if position is None or list(map(class_key, _cells(table.columns[position]))) != list(map(class_key, labels)):
+        return None
+    return table.header[position]
 
 
 def require_column(table: Table, name: str | None, option: str) -> int:
@@ -110,41 +119,8 @@ def _free_columns(table: Table, settings: TableSettings) -> list[int]:
     return [p for p, name in enumerate(table.header) if p not in taken and name_key(name) not in ignored]
 
 
-def _id_columns(table: Table, positions: list[int], known: Collection[str] = ()) -> list[int]:
-    """Columns that name or count the rows. Names come before indexes, since they tell the owner more."""
-    names, indexes = [], []
-    for position in positions:
-        name, column = table.header[position], table.columns[position]
-        is_index = _INDEX_NAME.fullmatch(name) and _is_distinct(column) and not _has_fractions(column)
-        if _ID_NAME.fullmatch(name) and not _has_fractions(column):
-            names.append(position)
-        elif is_index or not name or name_key(name) in known or _counts_rows(column):
-            indexes.append(position)
-    return sorted(names, key=lambda position: not _is_distinct(table.columns[position])) + indexes
-
-
-def _names_rows(column: pa.ChunkedArray) -> bool:
-    return bool(pc.count_distinct(column).as_py() > max(10, len(column) / 2))
-
-
-def _is_distinct(column: pa.ChunkedArray) -> bool:
-    """Nearly: tables that were joined repeat some of their row numbers."""
-    return bool(pc.count_distinct(column).as_py() > len(column) / 10)
-
-
-def _has_fractions(column: pa.ChunkedArray) -> bool:
-    """A measurement can be called ID or index too."""
-    if not (is_text(column) or pa.types.is_floating(column.type)):
-        return False
-    return bool(pc.any(pc.match_substring_regex(column.cast(pa.string()), r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$")).as_py())
-
-
-def _counts_rows(column: pa.ChunkedArray) -> bool:
-    try:
-        steps = np.diff(column.slice(0, 200).cast(pa.int64()).to_numpy())
-    except pa.ArrowException:
-        return False
-    return len(steps) >= 9 and bool(np.mean(steps == 1) >= 0.9)
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim(column, " ") if is_text(column) else column
 
 
 def _cells(column: pa.ChunkedArray) -> np.ndarray:

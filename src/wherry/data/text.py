@@ -9,7 +9,7 @@ from charset_normalizer import from_bytes
 from wherry.core.errors import InputError, reading
 
 # A free choice among all code pages misreads short Western files.
-_RECOGNISED = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_RECOGNISED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _MEND = "Name its encoding with --encoding, or save it as UTF-8."
 
 

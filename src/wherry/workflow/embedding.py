@@ -10,11 +10,12 @@ import numpy as np
 from wherry.core.errors import InputError, InputWarning
 from wherry.core.files import PathLike, replacing
 from wherry.core.image_settings import ImageSettings
+from wherry.core.outputs import require_replaceable
 from wherry.core.processes import is_first_process
 from wherry.core.version import __version__
+from wherry.data.arrays import RECIPE
 from wherry.data.reader import Reader
 from wherry.workflow.inputs import Inputs
-from wherry.workflow.outputs import require_replaceable
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,11 @@ def embed(
     kept = domain.take(rows.readable)
     labels = [] if kept.y is None else ["" if label is None else str(label) for label in kept.y]
     found = Embedding(rows.X, np.array(labels) if any(labels) else None, kept.row_ids, rows.skipped)
-    for item in rows.skipped:
-        warnings.warn(f"Skipped {item['path']}: {item['reason']}.", InputWarning, stacklevel=2)
+    for note in (*reader.notes, *rows.notes):
+        warnings.warn(note, InputWarning, stacklevel=2)
     if out and is_first_process():
         arrays: dict[str, Any] = {"wherry_version": __version__, "X": found.X, "y": found.y, "ids": found.ids}
+        arrays[RECIPE] = rows.domain.recipe
         with replacing(out) as (draft,), draft.open("wb") as file:
             np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
     return found

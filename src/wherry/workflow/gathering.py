@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from wherry.core.errors import InputError, listed
-from wherry.data.classes import UNKNOWN, class_key, encode, find_classes
+from wherry.data.classes import UNKNOWN, encode, find_classes
 from wherry.data.domain import Domain
-from wherry.data.reader import Reader, is_pair
+from wherry.data.reader import Reader, called, is_pair
+from wherry.workflow.leaks import label_copies, same_place, shared_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +23,15 @@ class Gathered:
 
 
 def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
-    read: list[Domain] = []
-    for name, given in _named(sources):
-        read += reader.read_source(given, name).values()
+    named = _named(sources)
+    others = [(name, given) for name, given in named if not same_place(given, target)]
+    if others and len(others) < len(named):
+        reader.notes.append(f"{target} is the target, so it is left out of the sources.")
+    read = [domain for name, given in others or named for domain in reader.read_source(given, name).values()]
     if (wanted := reader.settings.target_domain) is not None:
         if target is not None:
             raise InputError("The target is given twice. Use --target or --target-domain, not both.")
-        chosen = [domain for domain in read if class_key(domain.name).casefold() == class_key(wanted).casefold()]
+        chosen = called(wanted, read)
         if len(chosen) != 1:
             raise InputError(f"{wanted!r} must be exactly one of the domains: {listed(d.name for d in read)}.")
         new, read = chosen[0], [domain for domain in read if domain is not chosen[0]]
@@ -38,13 +41,32 @@ def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
         new = reader.read(target, "the target")
     if not read:
         raise InputError("There is no source. Give at least one file, folder or pair (X, y) with labels.")
+    reader.require_named_columns()
+    if apart := _without(new, read, reader.notes) if others else []:
+        read = apart
+    elif new.y is not None:
+        reader.notes.append("The target is the only source, so no accuracy is measured: it would be too high.")
+        new = replace(new, y=None)
 
     classes = find_classes(read, reader.notes)
     coded = [replace(source, y=encode(source.y, classes)) for source in read if source.y is not None]
     labelled = [source.take(source.y >= 0) for source in coded if source.y is not None]
     if unlabelled := sum(map(len, read)) - sum(map(len, labelled)):
         reader.notes.append(f"Source rows left out for having no label: {unlabelled:,}.")
+    if reader.layout and (copies := label_copies(labelled, [*reader.layout.features, *reader.layout.categories])):
+        reader.notes.append(
+            f"Features with exactly one value for each class: {listed(copies)}. "
+            "If they were made from the label, leave them out with --ignore-column."
+        )
     return Gathered(labelled, replace(new, y=None), classes, _answers(new, classes, reader.notes), unlabelled)
+
+
+def _without(target: Domain, sources: list[Domain], notes: list[str]) -> list[Domain]:
+    shared = [shared_rows(source, target) for source in sources]
+    apart = [source.take(~rows) for source, rows in zip(sources, shared, strict=True) if not rows.all()]
+    if apart and (count := sum(rows.sum() for rows in shared)):
+        notes.append(f"Samples of the target that were also among the sources, and are left out of those: {count:,}.")
+    return apart
 
 
 def _named(sources: Any) -> list[tuple[str, Any]]:

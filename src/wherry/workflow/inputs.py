@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wherry.core.errors import InputError
+from wherry.core.errors import InputError, listed
 from wherry.core.estimator import Adapter
 from wherry.core.image_settings import ImageSettings
 from wherry.core.model_file import State
@@ -31,11 +31,16 @@ class Rows:
     domain: Domain
     X: Any
     faults: dict[int, str] = field(default_factory=dict)  # Why each unreadable sample is so, by its position.
-    notes: list[str] = field(default_factory=list)
+    decisions: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if len(self.faults) == len(self.domain):
             raise InputError(f"No image of {self.domain.name} can be read. {self.domain.X[0]}: {self.faults[0]}.")
+
+    @property
+    def notes(self) -> list[str]:
+        shown = listed((f"{item['path']}: {item['reason']}" for item in self.skipped), 3)
+        return [*self.decisions, *([f"Unreadable images, skipped: {shown}."] if shown else [])]
 
     @property
     def readable(self) -> np.ndarray:
@@ -58,6 +63,7 @@ class Inputs:
     completion: Completion | None = None  # None if no source was a table.
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
+    recipe: str | None = None  # Of the frozen features, whether they were made here or came from `embed`.
     keeps_images: bool = False  # The method takes images themselves, and not their frozen features.
     device: str = "auto"
     _embedder: "Embedder | None" = field(default=None, repr=False)
@@ -81,6 +87,12 @@ class Inputs:
         if self.keeps_images:
             return _screened(domain) if domain.is_images else Rows(domain, domain.X)
         rows = self._embedded(domain) if domain.is_images else self._completed(domain)
+        self.recipe = self.recipe or rows.domain.recipe
+        if rows.domain.recipe not in (None, self.recipe):
+            raise InputError(
+                f"The features of {domain.name} are made with {rows.domain.recipe}, and the sources' with "
+                f"{self.recipe}. Give all the same --backbone, --pooling and --image-size."
+            )
         X, self.width = rows.X, self.width or _width(rows.X)
         if domain.open_ended:
             X = X.copy()
@@ -97,7 +109,7 @@ class Inputs:
             return Rows(domain, domain.X)
         if self.completion:
             notes: list[str] = []
-            return Rows(domain, self.completion.complete(domain, notes), notes=notes)
+            return Rows(domain, self.completion.complete(domain, notes), decisions=notes)
         if domain.categories.size or np.isnan(domain.X).any():
             raise InputError(
                 f"{domain.name} has empty cells or categories, and the sources were no tables that show how to read "
@@ -115,7 +127,8 @@ class Inputs:
         self._embedder = self._embedder or Embedder(self.images, self.device, self.checksum)
         self.checksum = self._embedder.checksum
         features, faults = self._embedder.embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
-        return Rows(domain, features, faults)
+        recipe = f"the weights {self.checksum[:8]}, the pooling {self.images.pooling} and {self.images.image_size} px"
+        return Rows(replace(domain, recipe=recipe), features, faults)
 
     def to_state(self) -> State:
         # How one file was saved says nothing of tomorrow's, so only the roles of columns are kept.
@@ -128,6 +141,7 @@ class Inputs:
             "completion": self.completion and asdict(self.completion),
             "images": images,
             "checksum": self.checksum,
+            "recipe": self.recipe,
             "keeps_images": self.keeps_images,
         }
 
@@ -137,7 +151,8 @@ class Inputs:
         images = state["images"] and ImageSettings(**state["images"])
         tables = TableSettings(**state["roles"])
         completion = state["completion"] and Completion(**state["completion"])
-        return cls(state["width"], tables, layout, completion, images, state["checksum"], state["keeps_images"])
+        checksum, recipe = state["checksum"], state.get("recipe")
+        return cls(state["width"], tables, layout, completion, images, checksum, recipe, state["keeps_images"])
 
     def table_settings(self, given: TableSettings | None) -> TableSettings:
         """The roles that the model was made with, unless `given` sets them anew."""

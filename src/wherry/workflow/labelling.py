@@ -16,6 +16,7 @@ from wherry.core.errors import InputError, InputWarning, listed
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike
 from wherry.core.image_settings import ImageSettings, check_device
+from wherry.core.outputs import require_replaceable
 from wherry.core.processes import is_first_process
 from wherry.core.table_settings import TableSettings
 from wherry.data.classes import recode
@@ -24,7 +25,6 @@ from wherry.registry import DEFAULT_METHOD, build_method
 from wherry.workflow.gathering import gather
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.model import Model
-from wherry.workflow.outputs import require_replaceable
 from wherry.workflow.predictions import Predictions
 from wherry.workflow.result import Result, result_paths
 from wherry.workflow.sampling import report_material, sample_vectors
@@ -64,6 +64,8 @@ def label(
         How tables are read, and how images become features.
     """
     check_device(device)
+    if not isinstance(tables, TableSettings | None) or not isinstance(images, ImageSettings | None):
+        raise InputError("tables must be a wherry.TableSettings, and images a wherry.ImageSettings.")
     shared = {
         "device": None if device == "auto" else device,
         "random_state": seed,

@@ -12,13 +12,13 @@ from wherry.assess.profile import Profile
 from wherry.core.errors import DriftWarning, InputWarning, reading
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike, replacing
-from wherry.core.model_file import model_bytes, read_model
+from wherry.core.model_file import State, read_model, write_model
+from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.core.table_settings import TableSettings
 from wherry.data.reader import Reader
 from wherry.data.table_roles import Layout
 from wherry.registry import method_class
 from wherry.workflow.inputs import Inputs
-from wherry.workflow.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.workflow.predictions import Predictions
 from wherry.workflow.sampling import sample_vectors
 
@@ -62,11 +62,7 @@ class Model:
             require_replaceable(outputs, reader.paths, is_csv=True)
             rows = self.inputs.rows(domain)
             yield Predictions.of(rows, self.classes_, self.estimator.predict_proba(rows.X))
-            notes = [
-                *reader.notes,
-                *rows.notes,
-                *(f"Skipped {item['path']}: {item['reason']}." for item in rows.skipped),
-            ]
+            notes = [*reader.notes, *rows.notes]
             reader.notes.clear()
             for note in notes:
                 warnings.warn(note, InputWarning, stacklevel=3)
@@ -83,12 +79,11 @@ class Model:
         return self.label(samples).probabilities
 
     def save(self, path: PathLike) -> None:
-        with replacing(path) as (draft,):
-            draft.write_bytes(self.to_bytes())
+        write_model(path, self.to_state())
 
-    def to_bytes(self) -> bytes:
+    def to_state(self) -> State:
         profile = self.profile and asdict(self.profile)
-        return model_bytes({"inputs": self.inputs.to_state(), "method": self.estimator.to_state(), "profile": profile})
+        return {"inputs": self.inputs.to_state(), "method": self.estimator.to_state(), "profile": profile}
 
 
 def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.core.files import PathLike, replacing
+from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.workflow.inputs import Rows
-from wherry.workflow.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 
 
 @dataclass(frozen=True, eq=False, repr=False)

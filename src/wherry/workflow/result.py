@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from wherry.core.files import PathLike, replacing
+from wherry.core.model_file import model_bytes
+from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.core.progress import step
 from wherry.report.material import Material
 from wherry.workflow.model import Model
-from wherry.workflow.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.workflow.predictions import Predictions
 
 
@@ -50,5 +51,5 @@ class Result(Predictions):
         with replacing(*paths) as (predictions, summary, model, report):
             write_csv(predictions, PREDICTIONS_HEADER, self.lines())
             summary.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n", "utf-8")
-            model.write_bytes(self.model.to_bytes())
+            model.write_bytes(model_bytes(self.model.to_state()))
             report.write_text(page, "utf-8", "replace")

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from wherry.core.errors import listed
 from wherry.core.estimator import Adapter
 from wherry.core.version import __version__
 from wherry.data.classes import MISSING
@@ -24,10 +23,6 @@ def summarise(
 ) -> dict[str, Any]:
     skipped = [item for rows in (*sources, target) for item in rows.skipped]
     notes = [*reader.notes, *(note for rows in (*sources, target) for note in rows.notes)]
-    if skipped:
-        notes.append(f"Unreadable images, skipped: {listed((item['path'] for item in skipped), 3)}.")
-    if reader.stray_files:
-        notes.append(f"Files that are not images, skipped: {listed(reader.stray_files, 3)}.")
     if estimator.reduction_ is not None:
         notes.append(f"The sparse features were reduced to {estimator.reduction_['directions'].shape[1]} directions.")
     libraries = [name for name in ("numpy", "scipy", "sklearn", "torch", "timm") if name in sys.modules]

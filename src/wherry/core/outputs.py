@@ -10,18 +10,21 @@ from wherry.core.errors import InputError
 from wherry.core.files import PathLike
 
 PREDICTIONS_HEADER = ("id", "label", "confidence")
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".npz", ".mat", ".json", ".html")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
 def require_replaceable(outputs: Iterable[PathLike], inputs: Sequence[Path] = (), *, is_csv: bool = False) -> None:
     """Refuse, before any work is done, to write over an input or over someone else's file."""
     for path in (Path(output).expanduser() for output in outputs):
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if is_csv and path.suffix.lower() in _NOT_TEXT:
+            raise InputError(f"{path} would hold CSV text. Give it the suffix .csv.")
+        folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(
                 f"{path} cannot be written: {folder} is not a folder open to writing. Choose another --out."
             )
-        if not path.exists():
+        if not os.path.exists(path):
             continue
         if any(other.exists() and path.samefile(other) for other in inputs):
             raise InputError(f"{path} is an input, and would be overwritten. Choose another --out.")
