@@ -148,7 +148,7 @@ def pykale():
 
 
 def skada():
-    """MNIST to USPS on the digit network: the whole fit, in 60 steps of 32 + 32 images."""
+    """MNIST to USPS on the digit network: the whole fit, in 60 steps of 32 + 32 images; the better of two."""
     from skada import deep
 
     class Net(nn.Module):
@@ -175,11 +175,12 @@ def skada():
         (DANN, deep.DANN, {"num_features": 2048}),
         (DeepCORAL, deep.DeepCoral, {}),
     ):
-        torch.manual_seed(0)
-        mine, other = method(n_steps=60, batch_size=32, device="cpu"), peer(Net(), "body", **own, **options)
-        masked = np.where(side > 0, y, -1).astype(np.int64)
-        _, seconds = timed(partial(mine.fit, X, y, side))
-        _, their_seconds = timed(partial(other.fit, floats, masked, sample_domain=side))
+        masked, seconds, their_seconds = np.where(side > 0, y, -1).astype(np.int64), np.inf, np.inf
+        for _ in range(2):
+            torch.manual_seed(0)
+            mine, other = method(n_steps=60, batch_size=32, device="cpu"), peer(Net(), "body", **own, **options)
+            seconds = min(seconds, timed(partial(mine.fit, X, y, side))[1])
+            their_seconds = min(their_seconds, timed(partial(other.fit, floats, masked, sample_domain=side))[1])
         found, theirs = mine.predict(X[count:]), other.predict(floats[count:], sample_domain=side[count:])
         print(
             f"{method.name}: {seconds:.1f} s against SKADA's {their_seconds:.1f}, {their_seconds / seconds:.2f}x; "

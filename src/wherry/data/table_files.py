@@ -5,9 +5,9 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from wherry.core.table_settings import TableSettings
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 PARQUET_SUFFIXES = frozenset({".parquet", ".pq"})
 _OTHER_SEPARATORS = ";\t|"
-_HEAD_ROWS = 40
+_HEAD_ROWS, _HEAD_CHARACTERS = 40, 10**6
 _DIALECT_SAMPLE = 20_000
 
 
@@ -48,7 +48,8 @@ class Table:
         return f"{self.name}, row {self.rows[row]}, column {self.header[column]!r}"
 
 
-def name_key(name: object) -> str:
+@lru_cache(2**17, typed=True)
+def name_key(name: Hashable) -> str:
     """What is left of a column's name without letter case and spacing."""
     return re.sub(r"[\s_]+", "", str(name)).casefold()
 
@@ -158,8 +159,11 @@ def parse_csv(text: str, path: Path, settings: TableSettings, rest: Iterable[str
 
 
 def _head_length(text: str) -> int:
-    ends = [match.end() for match in islice(re.finditer(r"\r\n|\r|\n", text), 4 * _HEAD_ROWS)]
-    return ends[-1] if len(ends) == 4 * _HEAD_ROWS else len(text)
+    """Enough lines to find the header; few, if they are very long."""
+    for count, match in enumerate(re.finditer(r"\r\n?|\n", text), 1):
+        if count == 4 * _HEAD_ROWS or (count >= 8 and match.end() > _HEAD_CHARACTERS):
+            return match.end()
+    return len(text)
 
 
 def _separator(text: str, path: Path) -> str:

@@ -112,7 +112,8 @@ class DeepAdapter(FeatureLearner):
             self.sizes_ = [self._feature_width(extractor, task.X[:2]), int(task.n_classes), int(task.n_sources)]
             parts = nn.ModuleDict({"extractor": extractor, **self._parts(extractor, *self.sizes_)})
             hardware.share_weights(hardware.place(parts))
-            recipe = {"name": self.name, "seed": seed, "start": weights_checksum(parts), **self.settings()}
+            given = weights_checksum(extractor) if self.blueprint_.kind in ("timm", "own") else None  # Else seeded.
+            recipe = {"name": self.name, "seed": seed, "start": given, **self.settings()}
             checkpoint = Checkpoint.of(task, recipe | {"checkpoint_seconds": None}, self.checkpoint_seconds)
             rate = self.learning_rate or _LEARNING_RATES[self.blueprint_.kind]
             rates = {name: rate if "extractor" in name else max(rate, _NEW_PARTS_RATE) for name in parts}

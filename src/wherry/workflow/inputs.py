@@ -137,7 +137,7 @@ class Inputs:
         return {
             "width": self.width,
             "roles": roles,
-            "layout": self.layout and asdict(self.layout),
+            "layout": self.layout and vars(self.layout),
             "completion": self.completion and asdict(self.completion),
             "images": images,
             "checksum": self.checksum,
