@@ -71,6 +71,11 @@ def test_ids_in_any_order_are_no_features(name, values):
     assert (result.summary["features"], result.ids.tolist()) == (4, list(values + 90))
 
 
+@pytest.mark.parametrize("form", ["{}.0", "{},00", " {}"])
+def test_row_numbers_in_any_spelling_are_no_features(form):
+    assert Reader().read(noise(0).assign(e=list(map(form.format, SHUFFLED))), "rows").X.shape[1] == 4
+
+
 @pytest.mark.parametrize("rows", [12, 30, 90, 1000])
 @pytest.mark.parametrize("span", [2, 50, 300, 5000])
 def test_whole_measurements_stay_features(rows, span):

@@ -82,6 +82,9 @@ class Committee:
 
     def _fit_candidates(self, name: str) -> None:
         task = self._views[name].task
+        if name == "shared" and task is self._views["unit"].task:  # That view fell back to this one.
+            self._candidates |= {(name, kind): self._candidates["unit", kind] for kind in ("aligned", "graph")}
+            return
         landmarks = int(np.clip(3 * task.n_classes, 500, 2048))
         meda = MEDA(manifold=False, mu=0.5, n_rounds=6, solver="landmarks", n_landmarks=landmarks)
         _, space, aligned, graph = meda.solutions(task)  # One graph and one factorisation give both.

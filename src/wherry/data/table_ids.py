@@ -15,6 +15,7 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|pat
 _LOOSE_ID_NAME = re.compile(
     r"(?i).*id|id[\W_].*|(.*[\W_])?(no|nr|num|number|key|serial|code)\.?|patient|subject|sample"
 )
+_FRACTION = r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$"
 _HEAD = 200
 
 
@@ -57,13 +58,16 @@ def _has_fractions(column: pa.ChunkedArray) -> bool:
     """A measurement can be called ID or index too."""
     if not (is_text(column) or pa.types.is_floating(column.type)):
         return False
-    return bool(pc.any(pc.match_substring_regex(column.cast(pa.string()), r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$")).as_py())
+    return bool(pc.any(pc.match_substring_regex(column.cast(pa.string()), _FRACTION)).as_py())
 
 
 def _whole_numbers(column: pa.ChunkedArray) -> np.ndarray:
     """Empty unless all filled cells are whole numbers."""
+    if is_text(column):
+        if re.match(_FRACTION, column[0].as_py() or ""):  # Most features end here, at little cost.
+            return np.empty(0, int)
+        column = pc.replace_substring_regex(column, r"^ +|([.,]0+)? *$", "")
     try:
-        column.slice(0, 3).cast(pa.int64())  # A cast that fails still reads every cell.
         return np.asarray(column.drop_null().cast(pa.int64()).to_numpy())
     except pa.ArrowException:
         return np.empty(0, int)
