@@ -7,6 +7,7 @@ from scipy import sparse
 from synthetic import synthetic
 
 from wherry import MEDA, AutoAdapt, InputError, InputWarning, SourceOnly, label, load
+from wherry.core.model_file import model_bytes
 from wherry.numerics.approximate import approximate_nearest
 from wherry.numerics.neighbours import exact_nearest
 
@@ -51,7 +52,8 @@ def test_torch_tensors_give_what_numpy_gives(monkeypatch, method, device):
 
 def test_with_landmarks_the_model_does_not_grow_with_the_training_set():
     settings = {"solver": "landmarks", "n_landmarks": 100}
-    sizes = [len(label((Xs[:n], ys[:n]), Xt, method="meda", settings=settings).model.to_bytes()) for n in (300, 1500)]
+    models = [label((Xs[:n], ys[:n]), Xt, method="meda", settings=settings).model for n in (300, 1500)]
+    sizes = [len(model_bytes(model.to_state())) for model in models]
     assert sizes[1] < 1.02 * sizes[0]
 
 
