@@ -25,9 +25,10 @@ def npy_blocks(path: Path) -> Iterator[Domain]:
 def npz_blocks(path: Path) -> Iterator[Domain]:
     with reading(path, "an npz file"), np.load(path) as arrays, zipfile.ZipFile(path) as archive:
         if "X" in arrays:
+            recipe = recipe_in(arrays)
             with archive.open("X.npy") as file:
                 for block in _array_blocks(str(path), file, arrays.get("ids")):
-                    yield replace(block, recipe=recipe_in(arrays))
+                    yield replace(block, recipe=recipe)
 
 
 def _array_blocks(name: str, file: IO[bytes], ids: np.ndarray | None) -> Iterator[Domain]:

@@ -67,7 +67,8 @@ def from_frame(frame: Any, name: str, first_row: int = 1) -> Table:
     columns = list(map(_plain, table.columns))
     for span in index:  # An evenly spaced index is stored as its range.
         if isinstance(span, dict) and (span["start"], span["step"]) != (0, 1) and hasattr(frame, "index"):
-            header, columns = [*header, ""], [*columns, pa.chunked_array([np.asarray(frame.index)])]
+            header.append("")
+            columns.append(pa.chunked_array([np.asarray(frame.index)]))
     return Table(name, header, columns, np.arange(len(table)) + first_row)
 
 

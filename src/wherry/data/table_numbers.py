@@ -52,11 +52,14 @@ def feature_matrix(table: Table, positions: list[int], decimal: str | None) -> n
 
 def ends_in_totals(X: np.ndarray) -> bool:
     """Whether the last row is the sum of the others, in every column where it has a number."""
-    last, sums = X[-1], np.nansum(X[:-1], 0)
+    last = X[-1]
     is_telling = np.abs(last) > 2 * np.nan_to_num(np.fmax.reduce(np.abs(X[:-1]), 0, initial=0))
     # One small count can equal a sum by chance.
-    is_total = bool(is_telling.sum() > 1 or (np.abs(last[is_telling]) > 50).any() or (last[is_telling] % 1).any())
-    return len(X) > 4 and is_total and np.allclose(np.where(np.isnan(last), sums, last), sums, 1e-3, 0)
+    is_large = is_telling.sum() > 1 or (np.abs(last[is_telling]) > 50).any() or (last[is_telling] % 1).any()
+    if len(X) <= 4 or not is_large:
+        return False
+    sums = np.nansum(X[:-1], 0)
+    return np.allclose(np.where(np.isnan(last), sums, last), sums, 1e-3, 0)
 
 
 def holds_words(column: pa.ChunkedArray) -> bool:
@@ -96,10 +99,9 @@ def _written_numbers(
         raise InputError(f"{located(misfit)}, which is not a number with the decimal mark {mark!r}. {_NOT_A_FEATURE}")
     both_fit = len(fits) > 1 and pc.all(fits[_OTHER_MARK[mark]]).as_py()
     # Semicolons come from places that write 1.234 for a thousand and more.
-    for sign, word in {",": "comma", ".": "point"}.items() if both_fit else ():
-        if (sign == "," or table.has_semicolons) and (
-            at := pc.index(pc.match_substring(cells, sign), True).as_py()
-        ) >= 0:
+    doubtful = {",": "comma", ".": "point"} if table.has_semicolons else {",": "comma"}
+    for sign, word in doubtful.items():
+        if both_fit and (at := pc.index(pc.match_substring(cells, sign), True).as_py()) >= 0:
             raise InputError(f"{located(at)}: its {word} may mark decimals or thousands. Say which with --decimal.")
     plain = pc.replace_substring(pc.replace_substring(cells, _OTHER_MARK[mark], ""), ",", ".")
     for written, meant in (

@@ -62,7 +62,7 @@ def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
 
 
 def _without(target: Domain, sources: list[Domain], notes: list[str]) -> list[Domain]:
-    shared = [shared_rows(source, target) for source in sources]
+    shared = shared_rows(sources, target)
     apart = [source.take(~rows) for source, rows in zip(sources, shared, strict=True) if not rows.all()]
     if apart and (count := sum(rows.sum() for rows in shared)):
         notes.append(f"Samples of the target that were also among the sources, and are left out of those: {count:,}.")

@@ -20,12 +20,15 @@ def same_place(source: Any, target: Any) -> bool:
     return len(paths) == 2 and paths[0] == paths[1]
 
 
-def shared_rows(source: Domain, target: Domain) -> np.ndarray:
-    """Which of a source's samples are the target's: the same image files, or all, in a copy of a labelled target."""
-    if source.is_images and target.is_images:
-        theirs = set(_real_paths(target.X))
-        return np.array([path in theirs for path in _real_paths(source.X)])
-    return np.full(len(source), target.y is not None and _same_rows(source.X, target.X))
+def shared_rows(sources: Sequence[Domain], target: Domain) -> list[np.ndarray]:
+    """Which of each source's samples are the target's: the same images, or all, in a copy of a labelled target."""
+    images = set(_real_paths(target.X)) if target.is_images else set()
+    return [
+        np.array([path in images for path in _real_paths(source.X)])
+        if images and source.is_images
+        else np.full(len(source), target.y is not None and _same_rows(source.X, target.X))
+        for source in sources
+    ]
 
 
 def _real_paths(paths: np.ndarray) -> list[tuple[str, str]]:
