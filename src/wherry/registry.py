@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wherry.core.errors import InputError
+from wherry.core.image_settings import Default
 
 if TYPE_CHECKING:
     from wherry.core.estimator import Adapter
@@ -62,7 +63,8 @@ def build_method(method: "str | Adapter", settings: Mapping[str, Any], shared: M
         estimator = kind(**kind.label_defaults)
     else:
         estimator = clone(method)
-    taken = {name: value for name, value in shared.items() if name in setting_types(type(estimator))}
+    chosen = {name: value for name, value in shared.items() if not isinstance(value, Default)}
+    taken = {name: value for name, value in chosen.items() if name in setting_types(type(estimator))}
     estimator.set_params(**(taken | parse_settings(type(estimator), settings)))
     check_settings(estimator)
     return estimator

@@ -26,7 +26,7 @@ def test_any_changed_byte_is_noticed_or_harmless(tmp_path):
     assert refused > 0.95 * len(whole)
 
 
-@pytest.mark.parametrize(("metadata", "message"), [({"wherry_format": "2"}, "Upgrade"), (None, "not that of a wherry")])
+@pytest.mark.parametrize(("metadata", "message"), [({"wherry_format": "3"}, "Upgrade"), (None, "not that of a wherry")])
 def test_other_files_are_refused(tmp_path, metadata, message):
     save_file({"a": np.zeros(1)}, tmp_path / "m", metadata)
     with pytest.raises(InputError, match=message):

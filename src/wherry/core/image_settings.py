@@ -1,18 +1,32 @@
 """The choices that turn an image into features. They need no torch, so every interface can name them."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from wherry.core.errors import InputError
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 TUNED_BACKBONE = "resnet18.tv_in1k"
 POOLINGS = ("own", "mean", "both")
+PIXEL_RANGES = ("auto", "full")
 
 
 def check_device(name: str) -> None:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise InputError(f"device is {name!r}; it must be auto, cpu, cuda or cuda:N.")
+
+
+class Default:
+    """Marks a value that nobody chose, and that therefore must not replace a method's own setting."""
+
+
+class _DefaultNumber(Default, int):
+    pass
+
+
+class _DefaultText(Default, str):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,24 +44,30 @@ class ImageSettings:
         Side in pixels of the square that the network sees.
     precision
         auto, fp32, bf16 or fp16. auto is reduced only where the hardware gains from it.
+    pixel_range
+        What is white in an image of more than 8 bits. auto: judged from each image's values, as a viewer does.
+        full: 65535 for whole numbers and 1 for floats, which keeps brightness comparable between images.
     """
 
     backbone: str | None = None
     pooling: str = "own"
-    image_size: int = 224
-    precision: str = "auto"
+    image_size: int = _DefaultNumber(224)
+    precision: str = _DefaultText("auto")
+    pixel_range: str = _DefaultText("auto")
 
     @property
     def frozen_backbone(self) -> str:
         return str(self.backbone or DEFAULT_BACKBONE)
 
     def for_method(self, estimator: object) -> "ImageSettings":
-        """A deep method's own backbone and size also hold when it leaves the backbone frozen."""
-        own = {name: value for name in ("backbone", "image_size") if (value := getattr(estimator, name, None))}
-        return replace(self, **own)
+        """A deep method's own choices also hold when it leaves the backbone frozen."""
+        own: dict[str, Any] = {field.name: getattr(estimator, field.name, None) for field in fields(self)}
+        return replace(self, **{name: value for name, value in own.items() if value is not None})
 
     def __post_init__(self) -> None:
         if self.pooling not in POOLINGS:
             raise InputError(f"pooling is {self.pooling!r}; it must be one of {', '.join(POOLINGS)}.")
+        if self.pixel_range not in PIXEL_RANGES:
+            raise InputError(f"pixel_range is {self.pixel_range!r}; it must be one of {', '.join(PIXEL_RANGES)}.")
         if not 16 <= self.image_size <= 2048:
             raise InputError(f"image_size is {self.image_size}; it must be from 16 to 2048.")

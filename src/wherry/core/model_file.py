@@ -9,6 +9,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
+from wherry.core import format_1
 from wherry.core.errors import InputError, reading
 from wherry.core.files import PathLike, replacing
 from wherry.core.outputs import require_replaceable
@@ -16,7 +17,7 @@ from wherry.core.version import __version__
 
 State = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAY = "$array"
 _MEND = "Use a model.safetensors that wherry wrote, or copy it again."
 
@@ -47,13 +48,15 @@ def write_model(path: PathLike, tree: State) -> None:
 
 
 def read_model(path: Path) -> State:
+    """The file's tree in today's format, whichever format the file has."""
     if not path.is_file():
         raise InputError(f"There is no model file {path}. {_MEND}")
     with reading(path, "a model file", _MEND), safe_open(path, "numpy") as file:
         metadata = file.metadata() or {}
         if "wherry_format" not in metadata:
             raise InputError(f"{path} is a safetensors file, but its header is not that of a wherry model. {_MEND}")
-        if (version := int(metadata["wherry_format"])) > FORMAT_VERSION:
+        version = int(metadata["wherry_format"])
+        if version > FORMAT_VERSION:
             raise InputError(
                 f"{path} has model format {version}; this wherry reads up to {FORMAT_VERSION}. Upgrade it."
             )
@@ -63,7 +66,7 @@ def read_model(path: Path) -> State:
         tree: State = json.loads(
             metadata["tree"], object_hook=lambda node: arrays[node[_ARRAY]] if _ARRAY in node else node
         )
-        return tree
+        return format_1.upgrade(tree) if version == 1 else tree
 
 
 def _checksum(text: str, arrays: dict[str, np.ndarray]) -> str:

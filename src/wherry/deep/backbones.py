@@ -27,6 +27,7 @@ class ImageFormat:
     std: tuple[float, ...] = (0.5, 0.5, 0.5)
     crop_share: float = 1.0
     interpolation: str = "bilinear"
+    pixel_range: str = "auto"
 
     @property
     def resample(self) -> Image.Resampling:

@@ -49,6 +49,8 @@ class DeepAdapter(FeatureLearner):
         With `label()` or the command: embed the images once, and train the small network for vectors on that.
     image_size : int
         Side in pixels of the square that the backbone sees.
+    pixel_range : "auto" or "full"
+        What is white in an image file of more than 8 bits, as in `ImageSettings`.
     n_steps : int or None
         None makes 3 passes over a source of average size for a pretrained backbone, and else 10.
     batch_size : int or None
@@ -76,6 +78,7 @@ class DeepAdapter(FeatureLearner):
     backbone: Any = None
     frozen: bool = False
     image_size: Count = 224
+    pixel_range: Literal["auto", "full"] = "auto"
     n_steps: Count | None = None
     batch_size: Count | None = None
     learning_rate: Positive | None = None
@@ -106,7 +109,7 @@ class DeepAdapter(FeatureLearner):
         hardware = Hardware.choose(self.device, self._precision(is_images(task.X)))
         seed = hardware.from_first(seed)
         with own_randomness(hardware.device, seed):
-            self.blueprint_, extractor = Blueprint.choose(task.X, self.backbone, self.image_size)
+            self.blueprint_, extractor = Blueprint.choose(task.X, self.backbone, self.image_size, self.pixel_range)
             if self.blueprint_.kind == "vector":
                 _fit_inputs(extractor, task.X if self.target_views else task.source)
             self.sizes_ = [self._feature_width(extractor, task.X[:2]), int(task.n_classes), int(task.n_sources)]

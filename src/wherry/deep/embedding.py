@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from wherry.deep.feature_cache import FeatureCache
 from wherry.deep.hardware import Hardware
 
 # Raise this whenever decoding or pooling changes the features, so that cached ones are not reused.
-_RECIPE_VERSION = 1
+_RECIPE_VERSION = 2
 
 
 class Embedded(NamedTuple):
@@ -47,7 +48,8 @@ class Embedder:
         self.settings = settings
         self.hardware = Hardware.choose(device, settings.precision)
         with step(f"Loading {settings.frozen_backbone}"):
-            backbone, self.format = load_backbone(settings.frozen_backbone, settings.image_size)
+            backbone, image_format = load_backbone(settings.frozen_backbone, settings.image_size)
+            self.format = replace(image_format, pixel_range=settings.pixel_range)
             self.checksum = weights_checksum(backbone)
             if checksum not in (None, self.checksum):
                 raise InputError(
@@ -115,7 +117,8 @@ class Embedder:
             key = cache.key(content)
             if (vector := cache.get(key)) is not None:
                 return _Prepared(row, key, vector=vector)
-            return _Prepared(row, key, pixels=self.format.centre_crop(open_rgb(content, self.format.size)))
+            picture = open_rgb(content, self.format.size, self.format.pixel_range)
+            return _Prepared(row, key, pixels=self.format.centre_crop(picture))
         except (OSError, UnreadableImageError) as error:
             return _Prepared(row, fault=getattr(error, "strerror", None) or str(error))
 

@@ -1,7 +1,7 @@
 """G, the network from samples to features: what it is, how it is fed, and how a model file rebuilds it."""
 
 import copy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -68,18 +68,21 @@ class Blueprint:
     timm: dict[str, Any] | None = None
 
     @classmethod
-    def choose(cls, X: np.ndarray, backbone: Any, size: int) -> tuple["Blueprint", nn.Module]:
+    def choose(cls, X: np.ndarray, backbone: Any, size: int, pixel_range: str) -> tuple["Blueprint", nn.Module]:
         """The blueprint that suits these samples, and its network with the weights to start from."""
         if isinstance(backbone, nn.Module):
-            own = cls("own", format=ImageFormat(size, *_IMAGENET)) if is_images(X) else cls("own", X.shape[1:])
+            image_format = ImageFormat(size, *_IMAGENET, pixel_range=pixel_range)
+            own = cls("own", format=image_format) if is_images(X) else cls("own", X.shape[1:])
             return own, own.build(backbone)
         if not is_images(X):
             if X.ndim > 2:
                 raise InputError(f"Images in an array must be uint8, not {X.dtype}, with the channels last.")
             return cls("vector", X.shape[1:]), vector_network(X.shape[1])
         if backbone == "digits" or (backbone is None and X.ndim > 2 and max(X.shape[1:3]) <= _DIGIT_SIDE):
-            return cls("digits", format=ImageFormat(_DIGIT_SIDE)), digit_network()
-        network, image_format = load_backbone(name := str(backbone or TUNED_BACKBONE), size)
+            return cls("digits", format=ImageFormat(_DIGIT_SIDE, pixel_range=pixel_range)), digit_network()
+        name = str(backbone or TUNED_BACKBONE)
+        network, image_format = load_backbone(name, size)
+        image_format = replace(image_format, pixel_range=pixel_range)
         return cls("timm", format=image_format, timm=describe(name, network)), network
 
     def build(self, backbone: Any) -> nn.Module:
@@ -99,7 +102,7 @@ class Blueprint:
         if self.format is None:
             return torch.from_numpy(np.array(X))
         rngs = [np.random.default_rng(seed) for seed in (np.zeros(len(X), int) if seeds is None else seeds)]
-        pictures = (_picture(sample, self.format.size) for sample in X)
+        pictures = (_picture(sample, self.format) for sample in X)
         return torch.from_numpy(
             np.stack([augment(p, kind, self.format, r) for p, r in zip(pictures, rngs, strict=True)])
         )
@@ -120,8 +123,8 @@ def is_images(X: np.ndarray) -> bool:
     return X.dtype.kind == "U" or (X.dtype == np.uint8 and X.ndim > 2)
 
 
-def _picture(sample: Any, side: int) -> Image.Image:
+def _picture(sample: Any, image_format: ImageFormat) -> Image.Image:
     try:
-        return as_picture(sample, side)
+        return as_picture(sample, image_format.size, image_format.pixel_range)
     except UnreadableImageError as error:
         raise InputError(f"{sample} cannot be read: {error}. Leave it out, or use label(), which skips it.") from error

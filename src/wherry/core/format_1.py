@@ -1,0 +1,39 @@
+"""From a model of format 1, as wherry 0.1.0 wrote it, to today's format. No other code knows format 1.
+
+It works on plain dicts, lists and arrays, and imports nothing of wherry, so that no renaming in the code can change
+how an old file is read. When today's format changes, add a step here. The files in tests/formats/1 check them all.
+
+A tree of format 1 holds `method`. Unless an estimator's own `save` wrote it, it also holds `inputs` and `profile`.
+"""
+
+from typing import Any
+
+Tree = dict[str, Any]
+
+
+def upgrade(tree: Tree) -> Tree:
+    """Today's tree for one of format 1, which is changed in place."""
+    if "method" not in tree:  # A checkpoint of a training run, which is the same in both formats.
+        return tree
+    _upgrade_method(tree["method"])
+    if "inputs" in tree:
+        _upgrade_inputs(tree["inputs"])
+    return tree
+
+
+def _upgrade_method(method: Tree) -> None:
+    blueprint = method["fitted"].get("blueprint")  # Only a deep method has one.
+    if blueprint and blueprint["format"]:
+        _keep_pixel_range(blueprint["format"])
+        _keep_pixel_range(method["settings"])
+
+
+def _upgrade_inputs(inputs: Tree) -> None:
+    inputs.setdefault("recipe", None)  # The earliest files have none.
+    if inputs["images"]:
+        _keep_pixel_range(inputs["images"])
+
+
+def _keep_pixel_range(settings: Tree) -> None:
+    """The model learnt from images that were scaled by their type's whole range, so new ones must be scaled so too."""
+    settings["pixel_range"] = "full"
