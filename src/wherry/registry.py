@@ -58,13 +58,12 @@ def build_method(method: "str | Adapter", settings: Mapping[str, Any], shared: M
 
     from wherry.core.settings import check_settings, parse_settings, setting_types
 
-    if isinstance(method, str):
-        kind = method_class(method)
-        estimator = kind(**kind.label_defaults)
-    else:
-        estimator = clone(method)
+    estimator = clone(method_class(method)() if isinstance(method, str) else method)
     chosen = {name: value for name, value in shared.items() if not isinstance(value, Default)}
     taken = {name: value for name, value in chosen.items() if name in setting_types(type(estimator))}
     estimator.set_params(**(taken | parse_settings(type(estimator), settings)))
+    for name, value in estimator.label_defaults.items():
+        if getattr(estimator, name) is None:
+            setattr(estimator, name, value)
     check_settings(estimator)
     return estimator

@@ -38,6 +38,9 @@ def plan_columns(
     swept, _, values = (protocol.sweep or "").partition("=")
     columns = []
     for kind, own in zip(kinds, names, strict=True):
+        method = kind()
+        if as_published and "scaling" in kind.label_defaults:
+            method.set_params(scaling="none")  # The suite has applied the paper's own preprocessing.
         foreign = set().union(*names) - own
         sweep = (
             [{swept: value} for value in values.split(",")] if swept and setting_name(swept) not in foreign else [{}]
@@ -49,8 +52,6 @@ def plan_columns(
             words = [kind.name, *(f"{name}={v}" for name, v in (part | value).items())]
             words += [f"{n_classes} classes"] * bool(n_classes)
             words += ["(oracle)"] * bool(oracles or protocol.pairing == "single-best")
-            estimator = build_method(
-                kind() if as_published else kind.name, given | dict.fromkeys(oracles, "equal"), shared
-            )
+            estimator = build_method(method, given | dict.fromkeys(oracles, "equal"), shared)
             columns.append(Column(" ".join(words), estimator, n_classes, bool(oracles)))
     return columns

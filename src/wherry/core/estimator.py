@@ -16,9 +16,10 @@ from wherry.core.errors import InputError, listed
 from wherry.core.files import PathLike
 from wherry.core.limits import require_memory
 from wherry.core.model_file import State, write_model
+from wherry.core.pipelines import require_transformed_target, require_unseen_target_labels
 from wherry.core.settings import Seed, check_settings, plain, setting_types
 from wherry.core.sparse_reduction import fit_reduction, reduce_rows
-from wherry.core.task import TARGET, Task, arrange, domain_ids, source_labels
+from wherry.core.task import TARGET, Task, arrange, domain_ids, require_same_order, source_labels
 
 _ROUTED = {"sample_domain": True}
 
@@ -33,9 +34,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     name: ClassVar[str]  # As `--method` and the model file spell it.
     adapts: ClassVar[bool] = True
-    label_defaults: ClassVar[dict[str, Any]] = {}  # Settings that `label()` starts from.
+    label_defaults: ClassVar[dict[str, Any]] = {}  # What `label()` uses for settings that are left at None.
 
-    __metadata_request__fit = _ROUTED
+    __metadata_request__fit = _ROUTED | {"X_target": True}
     __metadata_request__predict = _ROUTED
     __metadata_request__predict_proba = _ROUTED
     __metadata_request__score = _ROUTED
@@ -70,11 +71,16 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         Each `sample_domain` from 0 up is one source. Without it, all of `X` is one source.
         """
         check_settings(self)
+        require_same_order(X, y=y, sample_domain=sample_domain)
+        if X_target is not None:
+            require_transformed_target(X, X_target)
         X = self._validated(X, reset=True)
         ids = domain_ids(0 if sample_domain is None else sample_domain, X.shape[0])
         is_source = ids >= 0
         if not is_source.any():
             raise InputError("Every sample_domain is negative, so there is no source. Give sources ids from 0 up.")
+        if not is_source.all():
+            require_unseen_target_labels()
         classes, codes = np.unique(source_labels(y, is_source), return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"The sources hold only one class, {listed(classes)}. Give labelled rows of at least two.")
@@ -99,6 +105,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: Any, sample_domain: Any = None) -> np.ndarray:
         """The probability of each of `classes_`. Rows are the target's, unless `sample_domain` says otherwise."""
+        if _has_no_rows(X):
+            check_is_fitted(self)
+            return np.empty((0, len(self.classes_)))
         return self._probabilities(*self._new_rows(X, sample_domain))
 
     def predict(self, X: Any, sample_domain: Any = None) -> np.ndarray:
@@ -108,6 +117,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> float:
         """Accuracy on the source rows. `y` is ignored on target rows, so that a search cannot select on it."""
+        require_same_order(X, y=y, sample_weight=sample_weight, sample_domain=sample_domain)
         X, domain = self._new_rows(X, sample_domain)
         scored = domain_ids(0 if sample_domain is None else sample_domain, len(X)) >= 0
         if sample_domain is None and self._packed_target not in (None, _fingerprint(X)):
@@ -181,6 +191,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     def _new_rows(self, X: Any, sample_domain: Any) -> tuple[np.ndarray, np.ndarray]:
         """Validated rows, and their domains as the task coded them."""
         check_is_fitted(self)
+        require_same_order(X, sample_domain=sample_domain)
         X = self.dense(self._validated(X, reset=False))
         ids = domain_ids(TARGET if sample_domain is None else sample_domain, len(X))
         # A source that fit never saw, as in a held-out fold, is a new place like the target.
@@ -206,11 +217,20 @@ class FeatureLearner(TransformerMixin, Adapter, auto_wrap_output_keys=None):  # 
 
     def transform(self, X: Any, sample_domain: Any = None) -> np.ndarray:
         """The method's features. Rows are the target's, unless `sample_domain` says otherwise."""
+        if _has_no_rows(X) and hasattr(self, "n_features_in_"):
+            one_row = self.dense(np.zeros((1, self.n_features_in_)))  # Only to learn the features' width.
+            return self._features(one_row, np.array([TARGET]))[:0]
         return self._features(*self._new_rows(X, sample_domain))
 
     def fit_transform(self, X: Any, y: Any, sample_domain: Any = None, *, X_target: Any = None) -> np.ndarray:
         self.fit(X, y, sample_domain, X_target=X_target)
         return self.transform(X, 0 if sample_domain is None else sample_domain)
+
+
+def _has_no_rows(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return not X
+    return tuple(getattr(X, "shape", ()))[:1] == (0,)
 
 
 def _fingerprint(X: np.ndarray) -> tuple[int, bytes]:

@@ -1,10 +1,12 @@
 """What a method learns from: labelled source rows and unlabelled target rows, in an order set by their content."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
@@ -96,14 +98,38 @@ def domain_ids(sample_domain: Any, n_rows: int) -> np.ndarray:
     return ids.astype(np.int64)
 
 
+def require_same_order(X: Any, **per_row: Any) -> None:
+    """Refuse pandas objects that hold X's rows in another order.
+
+    Aligning them would be a guess: after `reset_index` on one side only, the positions are right and the index wrong.
+    """
+    if not hasattr(X, "loc"):
+        return
+    for name, values in per_row.items():
+        if not hasattr(values, "loc") or X.index.equals(values.index):
+            continue
+        if set(X.index) == set(values.index):
+            raise InputError(
+                f"X and {name} have the same index in different orders. "
+                f"To pair them by index, pass {name}.loc[X.index]; to pair them by position, pass {name}.to_numpy()."
+            )
+
+
 def source_labels(y: Any, is_source: np.ndarray) -> np.ndarray:
     """The labels of the source rows. What stands on target rows has no say, not even in the type."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    labels = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y), warn=True)
+    if sparse.issparse(y):
+        y = y.toarray()
+    labels = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    is_one_hot = labels.ndim == 2 and labels.shape[1] > 1
+    if not is_one_hot:
+        labels = column_or_1d(labels, warn=True)
     if len(labels) != len(is_source):
         raise InputError(f"X has {len(is_source)} rows, but y has {len(labels)}. Give one label per row of X.")
     labels = labels[is_source]
+    if is_one_hot:
+        labels = _from_one_hot(labels, getattr(y, "columns", range(labels.shape[1])))
     if labels.dtype == object:
         kinds = {isinstance(label, str) for label in labels}
         labels = np.array(labels.tolist()) if len(kinds) == 1 else labels
@@ -115,3 +141,14 @@ def source_labels(y: Any, is_source: np.ndarray) -> np.ndarray:
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
     return labels
+
+
+def _from_one_hot(indicators: np.ndarray, classes: Iterable[Any]) -> np.ndarray:
+    is_set = indicators == 1
+    is_valid = (is_set.sum(1) == 1) & (is_set | (indicators == 0)).all(1)
+    if not is_valid.all():
+        raise InputError(
+            f"y has {indicators.shape[1]} columns, but is not one-hot in {np.sum(~is_valid):,} of the sources' rows. "
+            "Give each row one class: a label, or a single 1 among zeros."
+        )
+    return np.array(list(classes), object)[is_set.argmax(1)]

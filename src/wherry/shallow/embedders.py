@@ -30,13 +30,13 @@ class Embedder(FeatureAdapter):
 
     Parameters
     ----------
-    scaling : "none", "shared" or "per-domain"
-        z-scores of the columns, before all else. `label()` and the command start from "shared".
+    scaling : "none", "shared", "per-domain" or None
+        z-scores of the columns, before all else. None is "shared" in `label()` and the command, and else "none".
     """
 
     label_defaults: ClassVar[dict[str, Any]] = {"scaling": "shared"}
 
-    scaling: Scaling = "none"
+    scaling: Scaling | None = None
 
     @abstractmethod
     def _embed(self, task: Task) -> list[Stage]: ...

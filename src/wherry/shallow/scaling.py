@@ -11,8 +11,8 @@ from wherry.shallow.stages import Stage, Standardise
 Scaling = Literal["none", "shared", "per-domain"]
 
 
-def fit_scaling(scaling: Scaling, task: Task) -> list[Stage]:
-    if scaling == "none":
+def fit_scaling(scaling: Scaling | None, task: Task) -> list[Stage]:
+    if scaling in (None, "none"):
         return []
     shared = z_scores(task.X)
     if scaling == "shared":

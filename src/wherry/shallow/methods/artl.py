@@ -31,7 +31,7 @@ class ARTL(ShallowAdapter):
     name = "artl"
     label_defaults: ClassVar[dict[str, Any]] = {"scaling": "shared"}
 
-    scaling: Scaling = "none"
+    scaling: Scaling | None = None
     n_neighbors: Count = 10
     alignment_weight: Weight = 10.0
     graph_weight: Weight = 1.0

@@ -35,8 +35,8 @@ class MEDA(FeatureAdapter):
 
     Parameters
     ----------
-    scaling : "none", "shared" or "per-domain"
-        z-scores of the columns. `label()` and the command start from "shared".
+    scaling : "none", "shared", "per-domain" or None
+        z-scores of the columns. None is "shared" in `label()` and the command, and else "none".
     manifold : bool
         Whether to use the manifold features.
     n_components : int or None
@@ -73,7 +73,7 @@ class MEDA(FeatureAdapter):
     name = "meda"
     label_defaults: ClassVar[dict[str, Any]] = {"scaling": "shared"}
 
-    scaling: Scaling = "none"
+    scaling: Scaling | None = None
     manifold: bool = True
     n_components: Count | None = None
     n_neighbors: Count = 10
