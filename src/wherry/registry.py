@@ -59,8 +59,9 @@ def build_method(method: "str | Adapter", settings: Mapping[str, Any], shared: M
     from wherry.core.settings import check_settings, parse_settings, setting_types
 
     estimator = clone(method_class(method)() if isinstance(method, str) else method)
+    types = setting_types(type(estimator))  # type: ignore[arg-type]
     chosen = {name: value for name, value in shared.items() if not isinstance(value, Default)}
-    taken = {name: value for name, value in chosen.items() if name in setting_types(type(estimator))}
+    taken = {name: value for name, value in chosen.items() if name in types}
     estimator.set_params(**(taken | parse_settings(type(estimator), settings)))
     for name, value in estimator.label_defaults.items():
         if getattr(estimator, name) is None:
