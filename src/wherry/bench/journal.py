@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wherry.core.files import replacing
-from wherry.core.outputs import require_replaceable
+from wherry.core.drafts import unwritable
+from wherry.core.errors import InputError, reading
+from wherry.core.outputs import require_writable_folder
 from wherry.core.processes import is_first_process
 from wherry.core.version import __version__
 
@@ -16,13 +17,14 @@ Record = dict[str, Any]
 
 
 class Journal:
+    """Its file is only ever added to, so whatever a person has changed in it stays."""
+
     def __init__(self, folder: Path | None) -> None:
-        self._path, self._records = folder and folder / "results.jsonl", dict[str, Record]()
+        self._path = None if folder is None else folder / "results.jsonl"
+        self._records: dict[str, Record] = {}
         if self._path:
-            require_replaceable([self._path])
-            for line in self._path.read_text().splitlines() if self._path.exists() else ():
-                with suppress(ValueError, KeyError):
-                    self._records[json.loads(line)["key"]] = json.loads(line)
+            require_writable_folder(self._path)
+            self._records = _read(self._path)
 
     def recall(self, question: Record, answer: Callable[[], Record]) -> Record:
         """`question` holds everything that decides the result."""
@@ -31,6 +33,34 @@ class Journal:
         if key not in self._records:
             self._records[key] = question | answer() | {"key": key}
             if self._path and is_first_process():
-                with replacing(self._path) as (draft,):
-                    draft.write_text("".join(json.dumps(record) + "\n" for record in self._records.values()))
+                _append(self._path, self._records[key])
         return self._records[key]
+
+
+def _read(path: Path) -> dict[str, Record]:
+    """The records by key. Other lines, such as a person's notes or one that a kill cut short, are passed over."""
+    if not path.exists():
+        return {}
+    with reading(path, "a benchmark's results", "Move it, or choose another --out."):
+        lines = path.read_bytes().splitlines()
+    records = {}
+    for line in lines:
+        with suppress(ValueError):
+            record = json.loads(line)
+            if isinstance(record, dict) and {"wherry_version", "key"} <= record.keys():
+                records[record["key"]] = record
+    if lines and not records:
+        raise InputError(f"{path} exists, and wherry did not write it. Move it, or choose another --out.")
+    return records
+
+
+def _append(path: Path, record: Record) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            if file.read(1) not in (b"", b"\n"):
+                file.write(b"\n")
+            file.write(json.dumps(record).encode() + b"\n")
+    except OSError as error:
+        raise unwritable(path, error) from error

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from wherry.core.drafts import drafting, move_into_place
 from wherry.core.errors import InputError
-from wherry.core.files import cache_root, replacing
+from wherry.core.files import cache_root
 from wherry.core.model_file import State, model_bytes, read_model
 from wherry.core.processes import is_first_process
 from wherry.core.task import Task
@@ -38,8 +39,9 @@ class Checkpoint:
 
     def save(self, state: State) -> None:
         if is_first_process():
-            with replacing(self.path) as (draft,):
+            with drafting([self.path]) as (draft,):
                 draft.write_bytes(model_bytes(state))
+                move_into_place(draft, self.path)
 
     def remove(self) -> None:
         if is_first_process() and self.path.exists():
