@@ -37,9 +37,8 @@ FORMS = {
     "no last newline": CLEAN.strip(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16-le": CLEAN.encode("utf-16-le"),
-    "utf-16-be": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
     "title": "Readings, May\n\n" + CLEAN,
     "padded title": "Readings,,\n,,\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -99,7 +98,7 @@ def test_columns_match_by_name_in_any_case_and_spacing(tmp_path):
 
 def test_numbers_that_read_both_ways_need_the_decimal_mark(tmp_path):
     text = "a;b;label\n1,234;5;x\n2,500;6;y\n"
-    with pytest.raises(InputError, match=r"row 2, column 'a' holds '1,234'.*--decimal"):
+    with pytest.raises(InputError, match=r"row 2, column 'a' holds '1,234'.*decimal="):
         read(tmp_path, text)
     assert [read(tmp_path, text, decimal=mark).X[0, 0] for mark in ",."] == [1.234, 1234]
 
@@ -108,7 +107,6 @@ def test_numbers_that_read_both_ways_need_the_decimal_mark(tmp_path):
     ("text", "message"),
     [
         ("Title\n\na,b,label\n1,2,x\n\n3,oops,y\n", "row 6, column 'b' holds 'oops'"),
-        ("a,b,label\n" + "1,2.5,x\n" * 5 + "5,12.5,Total\n", "row 7 holds the columns' totals"),
         ("a,b,label\n1,2,x\n3,4,y\0z\n", "line 3 holds a zero byte"),
         ("a,b,label\n1,2,x\n3,inf,y\n", "row 3, column 'b' holds an infinite"),
         ("a,b,label\n1,2,x\n\n3,4,y\n5,6\n", "row 5 has 2 cells"),
@@ -136,7 +134,7 @@ def test_workbooks(tmp_path):
     assert (domain.X.tolist(), list(domain.y)) == (X, ["café", "1", "001"])
     book.create_sheet("notes").append(["text"])
     book.save(tmp_path / "t.xlsx")
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="sheet="):
         Reader().read(tmp_path / "t.xlsx", "t")
     assert Reader(TableSettings(sheet="sheet")).read(tmp_path / "t.xlsx", "t").X.tolist() == X
 
@@ -157,7 +155,7 @@ def test_a_stray_quote_swallows_no_rows(tmp_path, later):
 
 
 def test_points_between_semicolons_may_mark_thousands(tmp_path):
-    with pytest.raises(InputError, match="its point may mark"):
+    with pytest.raises(InputError, match="decimals or thousands"):
         read(tmp_path, text := "a;b\n5.123;7\n12.000;8\n")
     assert read(tmp_path, text, decimal=",").X[:, 0].tolist() == [5123, 12000]
 
@@ -167,12 +165,6 @@ def test_measurements_with_words_become_neither_ids_nor_categories(tmp_path, cel
     cells = [cell.format(n) if cell else "n.d." if n % 3 else f"{n}.5" for n in range(60)]
     with pytest.raises(InputError, match="not a number"):
         read(tmp_path, "a,b\n" + "".join(f"0.5,{cell}\n" for cell in cells))
-
-
-def test_dates_are_alike_however_they_are_saved(tmp_path):
-    frame = pd.DataFrame({"a": np.linspace(0, 1, 40), "day": pd.date_range("2024-01-01", periods=40)})
-    saved = [read(tmp_path, frame.to_csv(index=False, date_format=form)) for form in ("%Y-%m-%d", "%d.%m.%Y")]
-    assert {domain.X.shape[1] + domain.categories.shape[1] for domain in (*saved, Reader().read(frame, "f"))} == {1}
 
 
 def test_a_small_count_that_equals_a_sum_is_no_total(tmp_path):

@@ -52,7 +52,7 @@ def test_the_confusion_matrix_counts_true_classes_in_rows():
 def test_many_classes_and_arrays_of_images_become_embedded_pictures():
     X, y = blobs(200, 36, 20)
     images = (X * 8 + 128).clip(0, 255).astype(np.uint8).reshape(-1, 6, 6)
-    page = Page(label((images, y), (images[:60], y[:60]), method="source-only").report())
+    page = Page(label((images, y), (images[:60] ^ 1, y[:60]), method="source-only").report())
     assert sorted({address.partition(";")[0] for address in page.addresses}) == ["data:image/jpeg", "data:image/png"]
     assert "The other 8 classes" in page.text
 

@@ -28,7 +28,7 @@ def test_gaps_get_the_sources_mean_and_the_model_keeps_it(tmp_path, mark):
     expected = label(source.fillna(means), target.fillna(means), method="source-only")
     np.testing.assert_allclose(result.probabilities, expected.probabilities, atol=1e-3)
     np.testing.assert_allclose(load(tmp_path / "run").predict_proba(files[1]), result.probabilities)
-    assert [note.split()[-1] for note in result.summary["notes"] if "Empty cells" in note] == ["13.", "18."]
+    assert [note.split(": ")[-1] for note in result.summary["notes"] if "Empty" in note] == ["13 in 'a'.", "18 in 'b'."]
 
 
 def test_categories_are_features_in_any_spelling(tmp_path):
@@ -38,7 +38,7 @@ def test_categories_are_features_in_any_spelling(tmp_path):
     )
     assert (result.accuracy, result.summary["features"]) == (1, 6)
     assert "'colour'" in result.summary["notes"][0]
-    with pytest.warns(UserWarning, match="new or rare.*'green'"):
+    with pytest.warns(UserWarning, match="new or rare.*1 in 'colour'"):
         assert len(load(tmp_path / "run").predict(target[:1].assign(colour="green"))) == 1
 
 
@@ -54,7 +54,7 @@ def test_numbers_are_categories_only_when_named():
 
 @pytest.mark.parametrize("cells", [["1.5"] * 89 + ["high"], [f"{n % 4} kg" for n in range(90)], ["5%", "7%"] * 45])
 def test_a_measurement_never_becomes_a_category(tmp_path, cells):
-    with pytest.raises(InputError, match=r"row \d+, column 'a' holds .*--category-column"):
+    with pytest.raises(InputError, match=r"row \d+, column 'a' holds .*category_column"):
         label(saved(table(0).assign(a=cells), tmp_path / "source.csv"), table(1))
 
 
@@ -62,7 +62,7 @@ def test_text_that_names_each_row_is_an_id_and_no_feature():
     source, target = (table(seed).assign(specimen=[f"leaf {seed} no {n}" for n in range(90)]) for seed in (0, 1))
     result = label(source, target)
     assert (result.summary["features"], result.ids[3]) == (6, "leaf 1 no 3")
-    assert "'specimen'" in result.summary["notes"][0]
+    assert result.summary["columns"]["specimen"] == "id"
 
 
 def test_gaps_need_sources_that_are_tables():

@@ -62,7 +62,7 @@ SPARSE = 1000 + 7919 * SHUFFLED
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        *(("e", values) for values in (SHUFFLED, np.arange(90)[::-1], 3 * SHUFFLED, 1.0 * SHUFFLED)),
+        *(("e", values) for values in (SHUFFLED, np.arange(90)[::-1], 1.0 * SHUFFLED)),
         *((name, SPARSE) for name in ("PATIENTID", "ID_patient", "Sample No", "customer_number", "Serial")),
     ],
 )
@@ -96,7 +96,7 @@ def test_a_misspelt_column_is_refused(option):
 @pytest.mark.parametrize("names", [[7, 8, 9], ["x", "y", "z"]])
 def test_a_copy_of_the_label_is_named(names):
     frames = [frame.assign(twin=np.array(names)[frame.label]) for frame in (noise(0), noise(1))]
-    assert noted(run(*frames), "one value for each class: 'twin'")
+    assert "one value for each class: 'twin'" in run(*frames).summary["doubts"][0]
 
 
 def test_labels_taken_from_a_frame_are_not_its_feature():

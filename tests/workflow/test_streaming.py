@@ -20,7 +20,7 @@ def model(tmp_path):
 WRITERS = {
     "plain.csv": lambda frame, path: frame.to_csv(path, index=False),
     "wide.csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", decimal=",", encoding="utf-16"),
-    "windows.csv": lambda frame, path: frame.to_csv(path, index=False, encoding="cp1252", lineterminator="\r\n"),
+    "windows.csv": lambda frame, path: frame.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n"),
     "rows.parquet": lambda frame, path: frame.to_parquet(path),
     "rows.npy": lambda frame, path: np.save(path, np.ascontiguousarray(frame[list("abcd")])),
     "columns.npy": lambda frame, path: np.save(path, np.asfortranarray(frame[list("abcd")])),

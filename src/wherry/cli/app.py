@@ -13,6 +13,7 @@ from wherry.core.errors import InputError, WherryError
 from wherry.core.image_settings import ImageSettings
 from wherry.core.table_settings import TableSettings
 from wherry.core.version import __version__
+from wherry.core.wording import command_line
 from wherry.registry import DEFAULT_METHOD, METHODS
 
 app = App(
@@ -60,7 +61,7 @@ def label(
         Fixes every random choice.
     """
     from wherry.cli.terminal import say
-    from wherry.report.verdict import checks, outcome
+    from wherry.report.verdict import checks, column_kinds, outcome
     from wherry.workflow import labelling
 
     settings = _settings(assignments)
@@ -77,7 +78,7 @@ def label(
     )
     summary = result.summary
     say(f"Labelled {len(result):,} samples of {summary['target']['name']} with {summary['method']}.")
-    say("\n".join([*outcome(summary), *(f"Check: {line}" for line in checks(summary))]))
+    say("\n".join([*column_kinds(summary), *outcome(summary), *(f"Check: {line}" for line in checks(summary))]))
     say(f"Wrote predictions.csv, report.html, summary.json and model.safetensors to {out}")
 
 
@@ -194,6 +195,7 @@ def _settings(assignments: Sequence[str] | None) -> dict[str, str]:
     return dict(assignment.split("=", 1) for assignment in assignments or ())
 
 
+@command_line()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status 2 is for anything that the user can mend."""
     try:

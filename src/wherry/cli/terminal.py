@@ -10,6 +10,7 @@ from functools import partial
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from wherry.core.errors import CheckWarning
 from wherry.core.processes import is_first_process
 from wherry.core.progress import Advance, shown_on
 
@@ -25,6 +26,7 @@ def reporting() -> Iterator[None]:
     bars = Progress(*columns, *times, console=console, transient=True, redirect_stdout=False)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: console.print(f"Note: {message}", soft_wrap=True)  # type: ignore[assignment]
+        warnings.simplefilter("ignore", CheckWarning)  # The verdict lists them.
         with shown_on(partial(_bar, bars) if console.is_terminal else partial(_lines, console)):
             yield
 

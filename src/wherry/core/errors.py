@@ -3,10 +3,18 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
+from traceback import walk_tb
+
+from wherry.core.wording import for_reader
+
+_SIGNS_OF_A_BUG = (AssertionError, AttributeError, IndexError, NameError, TypeError, ZeroDivisionError)
 
 
 class WherryError(Exception):
     """Something that the user can mend; the message says how."""
+
+    def __str__(self) -> str:
+        return for_reader(super().__str__())
 
 
 class InputError(WherryError, ValueError):
@@ -24,6 +32,13 @@ class DivergenceError(WherryError, FloatingPointError):
 class InputWarning(UserWarning):
     """Something about the input was decided or left out, which its owner should know."""
 
+    def __str__(self) -> str:
+        return for_reader(super().__str__())
+
+
+class CheckWarning(InputWarning):
+    """Something about the input may make the labels or their accuracy wrong."""
+
 
 class DriftWarning(InputWarning):
     """New samples are unlike the target that a model was adapted to."""
@@ -38,11 +53,17 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 
 @contextmanager
 def reading(name: object, kind: str, mend: str = "Check that the file is whole and of that kind.") -> Iterator[None]:
-    """Name the file in whatever a library raises while reading it: parsers fail in many ways."""
+    """Name the file in whatever a library raises while reading it: parsers fail in many ways.
+
+    A slip in wherry's own code is no fault of the file, and is raised as it is.
+    """
     try:
         yield
     except (WherryError, MemoryError):
         raise
     except Exception as error:
+        innermost = [frame for frame, _ in walk_tb(error.__traceback__)][-1]
+        if isinstance(error, _SIGNS_OF_A_BUG) and innermost.f_globals.get("__name__", "").startswith("wherry."):
+            raise
         cause = str(error).strip().rstrip(".") or type(error).__name__
         raise InputError(f"{name} cannot be read as {kind}: {cause}. {mend}") from error

@@ -30,8 +30,17 @@ def _upgrade_method(method: Tree) -> None:
 
 def _upgrade_inputs(inputs: Tree) -> None:
     inputs.setdefault("recipe", None)  # The earliest files have none.
+    layout = inputs.pop("layout")
+    inputs["schema"] = layout and _schema(layout)
     if inputs["images"]:
         _keep_pixel_range(inputs["images"])
+
+
+def _schema(layout: Tree) -> Tree:
+    """Dates were ids or categories, and the category 1,000 was the same as 1."""
+    kinds = {"features": "number", "categories": "category", "ids": "id"}
+    columns = [[name, kind] for part, kind in kinds.items() for name in layout[part] if name]
+    return {"columns": columns, "dates": [], "reads_thousands": False}
 
 
 def _keep_pixel_range(settings: Tree) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wherry.core.errors import InputError
+from wherry.core.errors import InputError, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +15,7 @@ class TableSettings:
     label_column
         The column of classes.
     id_column
-        The column that names each row. Without it, a column that looks like an id, or else the row number from 0.
+        The column that names each row. Without it, a column that looks like an id, or else the row's place from 0.
     domain_column
         The column that splits one table into domains.
     target_domain
@@ -24,8 +24,18 @@ class TableSettings:
         A column that is not a feature. May be given several times.
     category_column
         A column of categories that look like numbers; columns of words need no naming. May be given several times.
+    number_column
+        A column of measurements that looks like ids or codes. May be given several times.
+    date_column
+        A column of dates that is not recognised as one, such as 20241231. May be given several times.
+    date_order
+        dmy or mdy, for dates such as 01/02/2024 that can be read both ways.
+    shared_columns
+        Use the columns that all tables have, and leave out the others.
+    no_header
+        The first row is data. Columns are called 1, 2 and so on, and the last one of a source is the label.
     encoding
-        The text encoding, such as shift_jis. UTF-8, UTF-16 and Windows-1252 are recognised without it.
+        The text encoding, such as cp1252 or shift_jis. UTF-8 and files with a byte-order mark need none.
     separator
         The character between cells, or "tab". Commas, semicolons, tabs and bars are recognised without it.
     decimal
@@ -40,20 +50,36 @@ class TableSettings:
     target_domain: str | None = None
     ignore_column: Sequence[str] = ()
     category_column: Sequence[str] = ()
+    number_column: Sequence[str] = ()
+    date_column: Sequence[str] = ()
+    date_order: str | None = None
+    shared_columns: bool = False
+    no_header: bool = False
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore_column", "category_column"):
+        for name in ("ignore_column", "category_column", "number_column", "date_column"):
             given = getattr(self, name)
-            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+            object.__setattr__(self, name, tuple(map(str, [given] if isinstance(given, str | int) else given)))
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and len(self.separator) != 1:
             raise InputError(f"The separator is {self.separator!r}; it must be one character, or tab.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is {self.decimal!r}; it must be '.' or ','.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"The order of dates is {self.date_order!r}; it must be dmy or mdy.")
+        kinds = [*set(self.number_column), *set(self.category_column), *set(self.date_column)]
+        twice = {name for name in kinds if kinds.count(name) > 1}
+        if twice:
+            raise InputError(f"The column {listed(twice)} is given two kinds. Name it with one option.")
         if self.target_domain is not None and self.domain_column is None:
             raise InputError("--target-domain needs --domain-column, the column that holds each row's domain.")
+
+    def named_columns(self) -> list[str]:
+        """The columns that are given a kind."""
+        ids = [self.id_column] if self.id_column else []
+        return [*ids, *self.ignore_column, *self.category_column, *self.number_column, *self.date_column]

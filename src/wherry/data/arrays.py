@@ -2,8 +2,10 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,11 @@ def array_domain(name: str, X: Any, y: Any = None, ids: Any = None, *, first_row
     with reading(name, "an array of numbers", "Give one row per sample."):
         X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
         if X.dtype.kind == "c":
-            raise TypeError("it holds complex numbers")
+            raise ValueError("it holds complex numbers")
+        if X.dtype.kind in "OV" and not all(
+            isinstance(cell, Real | Decimal | np.bool_ | str | None) for cell in X.flat
+        ):
+            raise ValueError("it holds objects that are not numbers")
         if X.dtype not in (np.float32, np.float64) and not (X.dtype == np.uint8 and X.ndim > 2):
             X = X.astype(np.float32 if X.dtype.kind in "biuf" and X.dtype.itemsize <= 2 else np.float64)
     if X.ndim < 2 or 0 in X.shape:
@@ -74,7 +80,8 @@ def read_npz(path: Path, chosen: list[str]) -> Domain:
     mend = "Save it with numpy.savez, as numbers or text (astype(str)): objects are not loaded."
     with reading(path, "an npz file", mend), np.load(path) as file:
         require_memory(unpacked_size(path), f"Reading {path}", "Give fewer rows.")
-        return _from_variables(path, dict(file), chosen)
+        variables = dict(file)
+    return _from_variables(path, variables, chosen)
 
 
 def read_mat(path: Path, chosen: list[str]) -> Domain:
@@ -82,8 +89,16 @@ def read_mat(path: Path, chosen: list[str]) -> Domain:
 
     with reading(path, "a MATLAB file"):
         variables = pymatreader.read_mat(path)
-        kept = {name: value for name, value in variables.items() if name[:2] != "__" and not isinstance(value, dict)}
-    return _from_variables(path, kept, chosen)
+    return _from_variables(path, dict(_flattened(variables)), chosen)
+
+
+def _flattened(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The fields of a struct come under names such as data.X."""
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif not name.startswith("__"):
+            yield prefix + name, value
 
 
 def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str]) -> Domain:
@@ -92,7 +107,10 @@ def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str])
         raise InputError(f"{path} holds no {listed(unknown)}. It holds {listed(variables)}.")
     shapes = {name: _shape(value) for name, value in variables.items()}
     matrices = [name for name, shape in shapes.items() if sum(side > 1 for side in shape) > 1]
-    candidates = chosen[:1] or [name for name in variables if name.lower() == "x"] or matrices
+    called_x = [name for name in variables if name.lower() == "x"]
+    outside_structs = [name for name in matrices if "." not in name]
+    fields_called_x = [name for name in matrices if name.lower().endswith(".x")]
+    candidates = chosen[:1] or called_x or outside_structs or fields_called_x or matrices
     if len(candidates) != 1:
         raise InputError(
             f"{path} holds {listed(variables) or 'nothing'}, and it is unclear which are the features. "
@@ -100,7 +118,9 @@ def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str])
         )
     features, X = candidates[0], variables[candidates[0]]
     by_lower = {name.lower(): name for name in variables if name != features}
-    named = [by_lower[name] for name in (features.lower().replace("x", "y", 1), *_LABEL_NAMES) if name in by_lower]
+    struct, dot, own_name = features.lower().rpartition(".")
+    usual = [struct + dot + name for name in (own_name.replace("x", "y", 1), *_LABEL_NAMES)]
+    named = [by_lower[name] for name in usual if name in by_lower]
     labels = next(iter(chosen[1:] + named), None)
     if path.suffix.lower() == ".mat" and len(shapes[features]) < 2:  # The reader squeezes a single row.
         X = np.reshape(X, (-1, 1) if labels and np.size(variables[labels]) > 1 else (1, -1))
@@ -108,7 +128,8 @@ def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str])
     if y is not None and len(shape := _shape(X)) == 2 and shape[0] != np.size(y) == shape[1]:
         X = X.T  # MATLAB code often keeps samples in columns.
     domain = array_domain(f"{path}:{features}" if chosen else str(path), X, y, variables.get("ids"))
-    return replace(domain, recipe=recipe_in(variables))
+    hint = f"It holds {listed(variables)}. Name the labels' variable after the file: {path.name}:{features},LABELS"
+    return replace(domain, recipe=recipe_in(variables), label_hint=hint)
 
 
 def recipe_in(variables: Mapping[str, Any]) -> str | None:

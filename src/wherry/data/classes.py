@@ -16,16 +16,38 @@ MAX_CLASSES = 10_000
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9]\d*))(?:[.,]0+)?")
 _FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?")
 _SPLIT = re.compile(r"(?i)train(ing)?|val(id(ation)?)?|test(ing)?")
-_PLACEHOLDERS = frozenset({"?", "-", "-1", "na", "n/a", "nan", "none", "null", "unknown", "unlabelled", "unlabeled"})
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
+_ROUND_THOUSAND = re.compile(r"[+-]?[1-9]\d{0,2}[.,]000")
+# These say that nobody has labelled the row, even where a source has such a class.
+_NO_ANSWERS = frozenset({"?", "unknown", "unlabelled", "unlabeled", "tbd", "todo"})
+_PLACEHOLDERS = _NO_ANSWERS | {"-", "-1", "na", "n/a", "nan", "none", "null"}
+_TRUTH_VALUES = {"false": "0", "true": "1"}
+_MAX_NUMERIC_CLASSES = 20  # More numbers than this are classes only if they look like codes.
+_MIN_ROWS_PER_CODE = 10
 
 
 def class_key(label: Any) -> str:
-    """As `_spelling`, and equal for 0.5 and 0,5."""
-    return text.replace(",", ".") if _FRACTION.fullmatch(text := _spelling(label)) else text
+    """As `_spelling`, and equal for 0.5 and 0,5. 1,000 and 1.000 stay as they are: they need not be 1."""
+    if isinstance(label, str) and _ROUND_THOUSAND.fullmatch(label.strip()):
+        return label.strip()
+    text = _spelling(label)
+    return text.replace(",", ".") if _FRACTION.fullmatch(text) else text
+
+
+def _folded(key: str) -> str:
+    """Equal for spellings that are one class unless a single source uses both: Cat and cat, True and 1."""
+    folded = category_key(key)
+    return _TRUTH_VALUES.get(folded, folded)
+
+
+def category_key(value: Any) -> str:
+    """For categories and domains, whose letter case never counts. Model files hold these keys."""
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
+        value = value.replace(",", "")
+    return loose_key(value)
 
 
 def loose_key(value: Any) -> str:
-    """For categories and domains, whose letter case never counts. Model files hold these keys."""
     return _spelling(value).casefold()
 
 
@@ -41,10 +63,11 @@ def _distinct(y: np.ndarray) -> list[Any]:
     return list(dict.fromkeys(y.tolist()))
 
 
-def find_classes(sources: Sequence[Domain], notes: list[str]) -> np.ndarray:
+def find_classes(sources: Sequence[Domain], notes: list[str], *, are_declared: bool = False) -> np.ndarray:
     """Each class as the first source that has it spells it.
 
     Names that differ only in letter case are one class, unless a single source uses both, as an alphabet does.
+    Labels that look like measurements are refused, unless they `are_declared` to be categories.
     """
     spellings: dict[str, Any] = {}
     variants: dict[str, dict[str, None]] = defaultdict(dict)
@@ -62,15 +85,18 @@ def find_classes(sources: Sequence[Domain], notes: list[str]) -> np.ndarray:
         seen: set[str] = set()
         for key, label in own.items():
             spellings.setdefault(key, label)
-            variants[folded := key.casefold()][key] = None
+            folded = _folded(key)
+            variants[folded][key] = None
             (distinguished if folded in seen else seen).add(folded)
         owned.append(seen)
+    if not are_declared:
+        _refuse_measurements(sources)
     notes += _doubts(sources, owned)
     for folded, keys in variants.items():
         if len(keys) > 1 and folded in distinguished:
             notes.append(f"{listed(keys)} are separate classes, since one source has both. If not meant, respell them.")
         elif len(keys) > 1:
-            notes.append(f"{listed(keys)} differ only in letter case, and are taken as one class.")
+            notes.append(f"{listed(keys)} differ only in spelling, and are taken as one class.")
             for key in list(keys)[1:]:
                 del spellings[key]
     return _as_array(spellings.values())
@@ -91,7 +117,12 @@ def _doubts(sources: Sequence[Domain], owned: list[set[str]]) -> list[str]:
 def _where_labels_go(source: Domain) -> str:
     if source.is_images:
         return "A folder needs one subfolder per class, and a list a label after each path."
-    return "An npz or mat file needs y, a.npy needs a_labels.npy beside it, and an array comes as a pair (X, y)."
+    if source.categories is not None:
+        return "Its label column is empty."
+    return (
+        source.label_hint
+        or "An npz or mat file needs y, a.npy needs a_labels.npy beside it, and an array comes as a pair (X, y)."
+    )
 
 
 def _require_classes(source: Domain, keys: dict[str, Any]) -> None:
@@ -100,11 +131,31 @@ def _require_classes(source: Domain, keys: dict[str, Any]) -> None:
             f"The labels of {source.name} are {listed(keys)}, which are parts of a data set and not classes. "
             "Give each folder that holds the classes' folders as a source."
         )
-    fractions = [key for key in keys if _FRACTION.fullmatch(key)]
-    if len(keys) > MAX_CLASSES or len(fractions) > max(20, len(source) / 2):
+    if len(keys) > MAX_CLASSES:
         raise InputError(
             f"{source.name} has {len(keys):,} different labels in {len(source):,} rows, such as {listed(keys, 3)}. "
             f"wherry predicts classes (up to {MAX_CLASSES:,}), not measurements or ids. Check --label-column."
+        )
+
+
+def _refuse_measurements(sources: Sequence[Domain]) -> None:
+    counts: Counter[str] = Counter()
+    for source in sources:
+        for label, count in Counter(np.asarray(source.y).tolist()).items():
+            counts[class_key(label)] += count
+    numbers = {key: count for key, count in counts.items() if _WHOLE_NUMBER.fullmatch(key) or _FRACTION.fullmatch(key)}
+    if len(numbers) <= max(_MAX_NUMERIC_CLASSES, 0.9 * len(counts)) or any(source.is_images for source in sources):
+        return
+    values = np.array([float(key.replace(",", ".")) for key in numbers])
+    sizes = np.array(list(numbers.values()))
+    are_indexes = -1 <= values.min() <= 5 and values.max() < 3 * len(values)
+    are_scattered = sizes.min() <= 2 and np.median(sizes) < _MIN_ROWS_PER_CODE
+    has_fractions = np.mean(values % 1 > 0) > 0.25
+    if has_fractions or (are_scattered and not are_indexes):
+        raise InputError(
+            f"The labels of {listed(source.name for source in sources)} are {len(values):,} different numbers from "
+            f"{values.min():g} to {values.max():g}. That is regression: wherry predicts classes, not measurements. "
+            "Cut them into ranges, or check --label-column. If they are classes, give --category-column for them."
         )
 
 
@@ -118,12 +169,21 @@ def _as_array(labels: Iterable[Any]) -> np.ndarray:
 def encode(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each label's position in `classes`; MISSING for none or a placeholder such as "?"; else UNKNOWN."""
     exact = {class_key(name): code for code, name in enumerate(classes.tolist())}
-    folded = dict.fromkeys(["", *_PLACEHOLDERS], MISSING) | {key.casefold(): code for key, code in exact.items()}
+    folded = dict.fromkeys(["", *_PLACEHOLDERS], MISSING) | {_folded(key): code for key, code in exact.items()}
     labels, codes = y.tolist(), {}
     for label in dict.fromkeys(labels):
         key = class_key(label)
-        codes[label] = exact.get(key, folded.get(key.casefold(), UNKNOWN))
+        codes[label] = exact.get(key, folded.get(_folded(key), UNKNOWN))
     return np.array([codes[label] for label in labels], np.intp)
+
+
+def are_fillers(y: np.ndarray) -> np.ndarray:
+    """Which of a target's labels only fill the column: a word such as Unknown, or one placeholder in every row."""
+    labels = y.tolist()
+    keys = {label: loose_key(label) for label in dict.fromkeys(labels)}
+    filled = set(keys.values()) - {""}
+    fillers = _PLACEHOLDERS if len(filled) == 1 else _NO_ANSWERS
+    return np.array([keys[label] in fillers for label in labels], bool)
 
 
 def recode(codes: np.ndarray, classes: np.ndarray, kept: np.ndarray) -> np.ndarray:

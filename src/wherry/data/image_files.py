@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +11,39 @@ from wherry.core.errors import InputError
 from wherry.data.domain import Domain
 from wherry.data.pixels import SUFFIXES
 
-_SUFFIX = "|".join(re.escape(suffix) for suffix in sorted(SUFFIXES))
+SUFFIX_PATTERN = "|".join(re.escape(suffix) for suffix in sorted(SUFFIXES))
 # The path ends at its extension, so both it and the label may hold spaces.
-LIST_LINE = re.compile(rf"(?im)^[ \t]*\"?(?P<path>[^\r\n]+?(?:{_SUFFIX}))\"?(?:[ \t,;]+(?P<label>[^\r\n]*?))?[ \t\r]*$")
+LIST_LINE = re.compile(
+    rf"(?im)^[ \t]*\"?(?P<path>[^\r\n]+?(?:{SUFFIX_PATTERN}))\"?(?:[ \t,;]+(?P<label>[^\r\n]*?))?[ \t\r]*$"
+)
 _SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir"})
 
 
-def read_folder(folder: Path) -> tuple[Domain, list[Path]]:
-    """The images at any depth, each labelled by its first subfolder; and the other files, which are left out."""
+def list_folder(folder: Path) -> tuple[list[tuple[str, ...]], list[Path]]:
+    """The images at any depth, as the parts of their paths below the folder; and the other files."""
     files = sorted(_visible_files(folder, ()), key=lambda parts: [_natural(part) for part in parts])
     images = [parts for parts in files if _is_image(parts[-1])]
+    return images, [folder.joinpath(*parts) for parts in files if not _is_image(parts[-1])]
+
+
+def folder_domain(folder: Path, images: list[tuple[str, ...]]) -> Domain:
+    """Each image is labelled by its first subfolder."""
     if not images:
         raise InputError(f"The folder {folder} holds no images. They end in {', '.join(sorted(SUFFIXES))}.")
-    domain = Domain(
+    return Domain(
         str(folder),
         np.array([os.path.join(folder, *parts) for parts in images]),
         np.array([parts[0] if len(parts) > 1 else None for parts in images], object),
         np.array(["/".join(parts) for parts in images]),
     )
-    return domain, [folder.joinpath(*parts) for parts in files if not _is_image(parts[-1])]
+
+
+def find_root(names: Sequence[str], listing: Path) -> Path | None:
+    """Where listed images are: in the list's folder, the one above, the working one, or one beside the list."""
+    folder = listing.parent
+    roots = [folder, listing.absolute().parent.parent, Path(), folder / listing.stem, folder / "images"]
+    names = [name.replace("\\", "/") for name in names[:100]]
+    return next((root for root in roots if any(os.path.isfile(root / name) for name in names)), None)
 
 
 def _is_image(name: str) -> bool:
@@ -62,7 +77,7 @@ def single_image(path: Path) -> Domain:
 
 
 def parse_list(text: str, path: Path, root: Path | None = None) -> Domain:
-    """Without `root`, paths count from the list's folder, the one above it, or the working folder: where they are."""
+    """Without `root`, paths count from where `find_root` finds them."""
     entries = []
     for number, line in enumerate(text.splitlines(), 1):
         if match := LIST_LINE.fullmatch(line):
@@ -70,8 +85,7 @@ def parse_list(text: str, path: Path, root: Path | None = None) -> Domain:
         elif entries and line.strip() and not line.lstrip().startswith("#"):  # Lines above the first image are titles.
             raise InputError(f"{path}, line {number} is {line[:80]!r}. Write an image's path, then its label if any.")
     names = [name.replace("\\", "/") for name, _ in entries]
-    roots = [path.parent, path.absolute().parent.parent, Path()]
-    root = root or next((base for base in roots if any((base / name).is_file() for name in names[:100])), None)
+    root = root or find_root(names, path)
     if root is None:
         raise InputError(f"{path} lists {names[0]}, which is not in {path.absolute().parent}. Put the list there.")
     paths = np.array([os.path.join(root, name) for name in names])

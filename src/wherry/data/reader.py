@@ -1,217 +1,204 @@
-"""Any input as a domain, with its columns in the order of those read before it."""
+"""Any input as a domain. All tables go through one schema."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wherry.core.errors import InputError, listed
-from wherry.core.limits import require_memory
 from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
-from wherry.data import arrays, image_files, streams, table_files, table_roles
-from wherry.data.classes import loose_key
+from wherry.data import arrays, image_files, image_tables, streams, table_files
+from wherry.data.classes import category_key
 from wherry.data.domain import Domain
-from wherry.data.pixels import SUFFIXES
-from wherry.data.table_files import Table, name_key
-from wherry.data.table_ids import may_be_ids
-from wherry.data.table_numbers import ends_in_totals
-from wherry.data.table_roles import Layout
-from wherry.data.text import read_text, text_blocks
+from wherry.data.given import from_one_hot, is_pair, is_path, is_paths, require_same_order
+from wherry.data.inference import infer_schema
+from wherry.data.opening import Opener, split_variables
+from wherry.data.schema import Schema
+from wherry.data.table import Table, name_key
+from wherry.data.table_domains import column_of, rows_by_domain, text_keeper, to_domain
+from wherry.data.table_footers import footer_start
+from wherry.data.table_numbers import with_numbers
+from wherry.data.table_typed import from_frame, is_frame
 
-_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab"})
-_SVMLIGHT_SUFFIXES = frozenset({".svmlight", ".libsvm", ".svm"})
-_TEXT_SUFFIXES = (
-    _TABLE_SUFFIXES | _SVMLIGHT_SUFFIXES | {"", ".txt", ".dat", ".data", ".list", ".lst", ".t", ".train", ".test"}
-)
-# Text is held as bytes, as text, as cells and as numbers.
-_MEMORY_PER_BYTE = 6
+
+@dataclass(eq=False)
+class _Input:
+    content: Domain | Table
+    labels: Any = None  # Those that were given beside the samples.
+    parts: dict[str, np.ndarray] = field(default_factory=dict)  # Each domain's rows, if it holds several.
 
 
 @dataclass(eq=False)
 class Reader:
     settings: TableSettings = field(default_factory=TableSettings)
-    layout: Layout | None = None
+    schema: Schema | None = None  # Inferred from the first tables that are read, unless given.
     notes: list[str] = field(default_factory=list)  # What was decided for the user.
     stray_files: list[Path] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)  # Every file and folder that was given.
-    _headers: dict[str, str] = field(default_factory=dict, init=False)
+    _first_header: list[str] = field(default_factory=list, init=False)
 
     def read(self, given: Any, name: str) -> Domain:
         """`given` is a path, an array, a data frame, image paths, or a pair of one of these and its labels."""
-        content, labels = self._open(given, name)
-        return self._domain(content, labels)
+        return self._read_alone(self._open(given, name))
+
+    def read_together(self, named_sources: Sequence[tuple[str, Any]], target: Any) -> tuple[list[Domain], Domain]:
+        """The sources and the target, with the schema inferred from all. The target may be a part of a source."""
+        inputs = [self._open_source(given, name) for name, given in named_sources]
+        wanted = self.settings.target_domain
+        if wanted is None:
+            inputs.append(self._open(target, "the target"))
+        self._require_named_columns(inputs)
+        self._open_listed_images(inputs)
+        contents = [part for own in inputs for part in _split(own.content, own.parts)]
+        chosen = len(contents) - 1
+        if wanted is not None:
+            called = [index for index, part in enumerate(contents) if _is_called(part.name, wanted)]
+            if len(called) != 1:
+                raise InputError(f"{wanted!r} must be exactly one of the domains: {listed(p.name for p in contents)}.")
+            chosen = called[0]
+        target_content = contents.pop(chosen)
+        tables = [content for content in contents if isinstance(content, Table)]
+        target_table = target_content if isinstance(target_content, Table) else None
+        if tables:
+            self.schema = infer_schema(tables, target_table, self.settings, self.notes)
+        elif target_table:
+            self.schema = infer_schema([target_table], None, self.settings, self.notes)
+        domains = [part for own in inputs for part in _split(self._domain(own), own.parts)]
+        target_domain = domains.pop(chosen)
+        return domains, target_domain
 
     def blocks(self, given: Any, name: str) -> Iterator[Domain]:
         """As `read`, but a large file comes a block of rows at a time, and a target domain is picked out."""
-        done, is_found, wanted = 0, False, self.settings.target_domain
-        for content, labels in self._contents(given, name):
-            domain = self._domain(content, labels)
-            domain = replace(domain, ids=domain.row_ids + done) if domain.ids is None else domain
+        done = 0
+        wanted = self.settings.target_domain
+        is_found = wanted is None
+        for block in self._open_blocks(given, name):
+            is_split = wanted is not None and isinstance(block.content, Table)
+            parts = rows_by_domain(block.content, self.settings) if is_split else {}  # type: ignore[arg-type]
+            domain = self._read_alone(block)
+            if domain.ids is None:
+                domain = replace(domain, ids=domain.row_ids + done)
             done += len(domain)
-            parts = [domain]
-            if wanted is not None and isinstance(content, Table):
-                parts = called(wanted, table_roles.split_domains(content, domain, self.settings).values())
-            is_found |= bool(parts)
-            yield from parts
+            for part in _split(domain, parts):
+                if not is_split or _is_called(part.name, wanted):
+                    is_found = True
+                    yield part
         if not is_found:
             raise InputError(f"No row has {wanted!r} in the column {self.settings.domain_column!r}.")
 
-    def _contents(self, given: Any, name: str) -> Iterator[tuple[Domain | Table, Any]]:
-        content, path = None, Path(given).expanduser() if is_path(given) else None
+    def _read_alone(self, own: _Input) -> Domain:
+        if self.schema is None:
+            self._open_listed_images([own])
+        if self.schema is None and isinstance(own.content, Table):
+            self.schema = infer_schema([own.content], None, self.settings, self.notes)
+        return self._domain(own)
+
+    def _domain(self, own: _Input) -> Domain:
+        domain = own.content
+        if isinstance(domain, Table):
+            assert self.schema is not None
+            domain = to_domain(domain, self.schema, self.settings)
+        if own.labels is None:
+            return domain
+        classes = from_one_hot(own.labels)
+        labels = own.labels if classes is None else classes
+        return replace(domain, y=arrays.per_row(domain.name, "labels", labels, len(domain)))
+
+    def _require_named_columns(self, inputs: Sequence[_Input]) -> None:
+        """A misspelt name would leave its column with the wrong kind."""
+        header = {name_key(n): n for own in inputs if isinstance(own.content, Table) for n in own.content.header}
+        unknown = [name for name in self.settings.named_columns() if name_key(name) not in header]
+        if header and unknown:
+            raise InputError(f"No table has the column {listed(unknown)}. They have {listed(header.values())}.")
+
+    def _open_listed_images(self, inputs: Sequence[_Input]) -> None:
+        contents = image_tables.as_images([own.content for own in inputs], self.settings, self.notes)
+        for own, content in zip(inputs, contents, strict=True):
+            own.content = content
+
+    def _open_source(self, given: Any, name: str) -> _Input:
+        own = self._open(given, name)
+        if isinstance(own.content, Table):
+            if own.labels is None:
+                own.content.require(self.settings.label_column, "--label-column")
+            if self.settings.domain_column is not None:
+                own.parts = rows_by_domain(own.content, self.settings)
+        return own
+
+    def _open_blocks(self, given: Any, name: str) -> Iterator[_Input]:
+        content = None
+        path = Path(given).expanduser() if is_path(given) else None
         if path and path.is_file() and path.stat().st_size > streams.BLOCK_BYTES:
             self.paths.append(path)
-            for content in self._stream(path):
-                yield content, None
+            for content in self._opener().stream(path):
+                yield _Input(self._tidied(content, is_file=True))
         if content is None:
             yield self._open(given, name)
 
-    def _stream(self, path: Path) -> Iterator[Domain | Table]:
-        if (suffix := path.suffix.lower()) in _TABLE_SUFFIXES:
-            texts = text_blocks(path, self.settings.encoding, streams.BLOCK_BYTES)
-            yield from table_files.parse_csv(next(texts), path, self.settings, texts)
-        elif suffix in table_files.PARQUET_SUFFIXES:
-            yield from streams.parquet_blocks(path)
-        elif suffix in (".npy", ".npz"):
-            yield from streams.npy_blocks(path) if suffix == ".npy" else streams.npz_blocks(path)
+    def _open(self, given: Any, name: str) -> _Input:
+        samples, labels = given if is_pair(given) else (given, None)
+        require_same_order(samples, labels, name)
+        content = self._content(samples, name)
+        if isinstance(content, Table):
+            copied = column_of(content, labels)
+            if copied and name_key(copied) != name_key(self.settings.label_column):
+                self.settings = replace(self.settings, ignore_column=(*self.settings.ignore_column, copied))
+        return _Input(self._tidied(content, is_path(samples)), labels)
 
-    def read_source(self, given: Any, name: str) -> dict[str, Domain]:
-        """As `read`, but a table needs labels and is split by its domain column, if one is set."""
-        content, labels = self._open(given, name)
-        if not isinstance(content, Table):
-            return {content.name: self._domain(content, labels)}
-        if labels is None:
-            table_roles.require_column(content, self.settings.label_column, "--label-column")
-        if self.settings.domain_column is None:
-            return {content.name: self._domain(content, labels)}
-        table_roles.require_column(content, self.settings.domain_column, "--domain-column")
-        return table_roles.split_domains(content, self._domain(content, labels), self.settings)
+    def _content(self, samples: Any, name: str) -> Domain | Table:
+        if isinstance(samples, Domain):
+            return samples
+        if is_path(samples):
+            path, variables = split_variables(os.path.expanduser(samples))
+            self.paths.append(path)
+            with step(f"Reading {samples}"):
+                return self._open_folder(path) if path.is_dir() else self._opener().open(path, variables)
+        if is_frame(samples):
+            return from_frame(samples, name)
+        if is_paths(samples):
+            paths = np.array([os.fspath(path) for path in samples])
+            return Domain(name, paths, ids=paths)
+        return arrays.array_domain(name, samples)
 
-    def require_named_columns(self) -> None:
-        """A misspelt name would leave its column among the features."""
-        named = [*self.settings.ignore_column, *filter(None, [self.settings.id_column])]
-        if self._headers and (unknown := [name for name in named if name_key(name) not in self._headers]):
-            raise InputError(
-                f"No table has the column {listed(unknown)} that --id-column or --ignore-column names. "
-                f"They have {listed(self._headers.values())}."
-            )
-
-    def _from_table(self, table: Table, labels: Any) -> Domain:
-        self._headers |= {name_key(name): name for name in table.header}
-        if (own := table_roles.column_of(table, labels)) and name_key(own) != name_key(self.settings.label_column):
-            self.settings = replace(self.settings, ignore_column=(*self.settings.ignore_column, own))
-        is_first = self.layout is None
-        layout = self.layout = self.layout or table_roles.find_layout(table, self.settings)
-        domain = table_roles.to_domain(table, layout, self.settings)
-        if ends_in_totals(domain.X):
-            raise InputError(f"{table.name}, row {table.rows[-1]} holds the columns' totals, not a sample. Remove it.")
-        if is_first:
-            decisions = {
-                "Not used as features, since they only name or count rows": list(filter(None, layout.ids)),
-                "Taken as categories, with one feature for each value": layout.categories,
-                "Used as features, though their whole numbers never repeat (for ids, give --ignore-column)": list(
-                    compress(layout.features, may_be_ids(domain.X))
-                ),
-            }
-            self.notes += [f"{decision}: {listed(names)}." for decision, names in decisions.items() if names]
+    def _open_folder(self, folder: Path) -> Domain | Table:
+        images, others = image_files.list_folder(folder)
+        if not images and table_files.parquet_files(folder):
+            return table_files.read_parquet(folder)
+        domain = image_files.folder_domain(folder, images)
+        self.stray_files += others
+        if others:
+            self.notes.append(f"Files that are not images, skipped: {listed(others, 3)}.")
         return domain
 
-    def _domain(self, content: Domain | Table, labels: Any) -> Domain:
-        if isinstance(content, Table):
-            content = self._from_table(content, labels)
-        if labels is None:
+    def _opener(self) -> Opener:
+        known = list(self.schema.kinds) if self.schema else self._first_header
+        return Opener(self.settings, known, text_keeper(self.settings, self.schema))
+
+    def _tidied(self, content: Domain | Table, is_file: bool) -> Domain | Table:
+        """A table with its numbers read, and without summary rows."""
+        if not isinstance(content, Table):
             return content
-        return replace(content, y=arrays.per_row(content.name, "labels", labels, len(content)))
-
-    def _open(self, given: Any, name: str) -> tuple[Domain | Table, Any]:
-        given, labels = given if is_pair(given) else (given, None)
-        if isinstance(given, Domain):
-            return given, labels
-        if is_path(given):
-            with step(f"Reading {given}"):
-                return self._open_path(*_split_variables(os.path.expanduser(given))), labels
-        if hasattr(given, "columns"):
-            return table_files.from_frame(given, name), labels
-        if is_paths(given):
-            paths = np.array([os.fspath(path) for path in given])
-            return Domain(name, paths, ids=paths), labels
-        return arrays.array_domain(name, given), labels
-
-    def _open_path(self, path: Path, variables: list[str]) -> Domain | Table:
-        self.paths.append(path)
-        suffix = path.suffix.lower()
-        if path.is_dir():
-            domain, strays = image_files.read_folder(path)
-            self.stray_files += strays
-            self.notes += [f"Files that are not images, skipped: {listed(strays, 3)}."] if strays else []
-            return domain
-        if not path.exists():
-            raise InputError(f"There is no file or folder {path}. Check the path.")
-        if not (size := path.stat().st_size):
-            raise InputError(f"{path} is empty: it has 0 bytes. Save or copy it again.")
-        if suffix in SUFFIXES:
-            return image_files.single_image(path)
-        if suffix == ".npy":
-            return arrays.read_npy(path)
-        if suffix in (".npz", ".mat"):
-            return (arrays.read_npz if suffix == ".npz" else arrays.read_mat)(path, variables)
-        if suffix in table_files.PARQUET_SUFFIXES:
-            return table_files.read_parquet(path)
-        if suffix in table_files.WORKBOOK_SUFFIXES:
-            return table_files.read_workbook(
-                path, replace(self.settings, sheet=",".join(variables) or self.settings.sheet)
-            )
-        if suffix not in _TEXT_SUFFIXES:
-            raise InputError(
-                f"{path} is not a kind of file that wherry reads. "
-                "Give csv, tsv, parquet, xlsx, npz, npy, mat, svmlight, an image folder or a txt list of images."
-            )
-        require_memory(_MEMORY_PER_BYTE * size, f"Reading {path}", "Save it as Parquet or npy.")
-        return self._parse_text(read_text(path, self.settings.encoding), path)
-
-    def _parse_text(self, text: str, path: Path) -> Domain | Table:
-        if (suffix := path.suffix.lower()) not in _TABLE_SUFFIXES:
-            head = text[:20_000]
-            if suffix in _SVMLIGHT_SUFFIXES or arrays.SVMLIGHT_LINE.search(head):
-                return arrays.parse_svmlight(text, path)
-            listed_images = [match["label"] or "" for match in image_files.LIST_LINE.finditer(head)]
-            # A table with file names in its first column has more cells after them.
-            if listed_images and not any(mark in listed_images[0] for mark in ",;\t"):
-                return image_files.parse_list(text, path)
-        return next(table_files.parse_csv(text, path, self.settings))
+        self._first_header = self._first_header or content.header
+        if self.settings.decimal:
+            content = replace(content, decimal_marks=self.settings.decimal)
+        table = with_numbers(content, text_keeper(self.settings, self.schema))
+        end = footer_start(table)
+        if end == len(table):
+            return table
+        finding = f"{table.name} ends in totals, averages or the like, from row {table.rows[end]} on"
+        if not is_file:  # The labels must line up with the caller's rows.
+            raise InputError(f"{finding}. Remove those rows.")
+        self.notes.append(f"{finding}. These rows are left out: {len(table) - end}.")
+        return table.take(np.arange(len(table)) < end)
 
 
-def called(name: str, domains: Iterable[Domain]) -> list[Domain]:
-    return [domain for domain in domains if loose_key(domain.name) == loose_key(name)]
+def _split(whole: Any, parts: dict[str, np.ndarray]) -> list[Any]:
+    return [replace(whole.take(rows), name=name) for name, rows in parts.items()] or [whole]
 
 
-def is_path(given: Any) -> bool:
-    return isinstance(given, str | os.PathLike)
-
-
-def is_paths(given: Any) -> bool:
-    return isinstance(given, list | tuple | np.ndarray) and len(given) > 0 and is_path(given[0])
-
-
-def is_pair(given: Any) -> bool:
-    """Whether this is (samples, labels), and not two rows, two paths or two sources."""
-    if not isinstance(given, tuple | list) or len(given) != 2:
-        return False
-    samples, labels = given
-    is_vector = isinstance(labels, list | tuple) and all(np.ndim(label) == 0 for label in labels[:2])
-    has_rows = isinstance(samples, list | tuple) and all(np.ndim(row) > 0 or is_path(row) for row in samples[:1])
-    shape = getattr(labels, "shape", None)
-    is_labels = labels is None or is_vector or (shape is not None and shape[1:] in ((), (1,)))
-    return is_labels and (is_path(samples) or has_rows or len(getattr(samples, "shape", ())) > 1 or is_paths(samples))
-
-
-def _split_variables(text: str) -> tuple[Path, list[str]]:
-    """`digits.mat:X_src,Y_src` names the variables to take, and `book.xlsx:Spring` a sheet."""
-    file, _, variables = text.rpartition(":")
-    if file.lower().endswith((".mat", ".npz", *table_files.WORKBOOK_SUFFIXES)) and not os.path.exists(text):
-        return Path(file), [name.strip() for name in variables.split(",")]
-    return Path(text), []
+def _is_called(name: str, wanted: str | None) -> bool:
+    return category_key(name) == category_key(wanted)

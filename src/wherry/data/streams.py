@@ -12,7 +12,8 @@ from numpy.lib import format as npy
 from wherry.core.errors import reading
 from wherry.data.arrays import array_domain, per_row, recipe_in
 from wherry.data.domain import Domain
-from wherry.data.table_files import Table, from_frame
+from wherry.data.table import Table
+from wherry.data.table_typed import from_frame
 
 BLOCK_BYTES = 2**24
 

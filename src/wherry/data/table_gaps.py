@@ -6,12 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder
 
 from wherry.core.errors import listed
 from wherry.data.domain import Domain
+from wherry.data.schema import Schema
 
 _MOST_CATEGORIES = 100
+# A rarer value teaches little and may be personal, so it is never stored or shown. Tiny tables go by the share.
+_MIN_COUNT = 5
+_MIN_SHARE = 0.05
+
+
+def common_values(column: np.ndarray) -> list[str]:
+    """The values of a category that are not rare, the commonest first."""
+    least = max(2, min(_MIN_COUNT, _MIN_SHARE * len(column)))
+    counted = sorted(Counter[str](column).items(), key=lambda item: (-item[1], item[0]))
+    return [value for value, count in counted if count >= least]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,25 +34,41 @@ class Completion:
         numbers = np.vstack([table.X for table in tables])
         imputer = SimpleImputer(keep_empty_features=True, copy=False)
         columns = np.vstack([table.categories for table in tables if table.categories is not None]).T
-        commonest = [sorted(Counter[str](column).items(), key=lambda item: (-item[1], item[0])) for column in columns]
         return cls(
             imputer.fit(numbers).statistics_.astype(float) if numbers.size else np.empty(0),
-            [sorted(value for value, _ in counted[:_MOST_CATEGORIES]) for counted in commonest],
+            [sorted(common_values(column)[:_MOST_CATEGORIES]) for column in columns],
         )
 
     @property
     def width(self) -> int:
         return len(self.means) + sum(map(len, self.categories))
 
-    def complete(self, table: Domain, notes: list[str]) -> np.ndarray:
+    def complete(self, table: Domain, schema: Schema | None, notes: list[str]) -> np.ndarray:
         X = table.X
-        if gaps := np.isnan(X).sum():
-            notes.append(f"Empty cells of {table.name}, filled with the sources' mean of their column: {gaps:,}.")
-            X = SimpleImputer().fit(self.means[None]).transform(X)
+        is_gap = np.isnan(X)
+        if is_gap.any():
+            counts = _by_column(is_gap.sum(0), schema.numbers if schema else None)
+            notes.append(f"Empty cells of {table.name}, filled with the sources' mean of their column: {counts}.")
+            X = np.where(is_gap, self.means.astype(X.dtype), X)
         if not self.categories or table.categories is None:
             return np.asarray(X)
-        columns = zip(table.categories.T, self.categories, strict=True)
-        if unknown := sorted({value for column, known in columns for value in set(column) - set(known)}):
-            notes.append(f"Categories of {table.name} that are new or rare, and count as none: {listed(unknown)}.")
-        encoder = OneHotEncoder(categories=self.categories, handle_unknown="ignore", sparse_output=False, dtype=X.dtype)
-        return np.hstack([X, encoder.fit_transform(table.categories)])
+        completed = np.zeros((len(X), self.width), X.dtype)
+        start = X.shape[1]
+        completed[:, :start] = X
+        n_unknown = []
+        for column, known in zip(table.categories.T, self.categories, strict=True):
+            places = {value: start + offset for offset, value in enumerate(known)}
+            hot = np.array([places.get(value, -1) for value in column])
+            completed[hot >= 0, hot[hot >= 0]] = 1
+            n_unknown.append(np.sum((hot < 0) & (column != "")))
+            start += len(known)
+        if any(n_unknown):
+            counts = _by_column(np.array(n_unknown), schema.categories if schema else None)
+            notes.append(f"Categories of {table.name} that are new or rare, and count as none: {counts}.")
+        return completed
+
+
+def _by_column(counts: np.ndarray, names: list[str] | None) -> str:
+    """Such as: 12 in 'age', 'weight'. The column with the most comes first."""
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return f"{counts.sum():,} in {listed(names[index] if names else f'column {index}' for index in order)}"

@@ -1,13 +1,14 @@
 """Columns that only name or count a table's rows. A model that learnt from them would be sure and wrong."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wherry.data.table_files import Table, is_text, name_key
+from wherry.data.table import Column, as_floats, distinct_share, is_text, matches
 
 _INDEX_NAME = re.compile(r"(?i)|unnamed:? ?\d+(\.\d+)?|index|level_0|row([ _.]?(no|num|number|names?))?|no\.?|#")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|path)|file|image)|.*[a-z](Id|ID)")
@@ -15,74 +16,93 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|pat
 _LOOSE_ID_NAME = re.compile(
     r"(?i).*id|id[\W_].*|(.*[\W_])?(no|nr|num|number|key|serial|code)\.?|patient|subject|sample"
 )
-_FRACTION = r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$"
-_HEAD = 200
+# What experiments step through: 0, 1, 2 under such a name, or with a unit in brackets, is no row number.
+_QUANTITY_NAME = re.compile(
+    r"(?i)(.*[\W_])?(temp(erature)?|age|angle|dose|depth|distance|freq(uency)?|pressure|speed|volt(age|s)?|load"
+    r"|wavelength|concentration|humidity|percent|height|length|weight|price)([\W_].*)?|.*[(\[].+[)\]]"
+)
+MIN_DISTINCT_SHARE = 0.1  # Tables that were joined repeat some of their row numbers.
+_MIN_ROWS = 10
+_MIN_ROWS_FOR_LOOSE_NAME = 30
+_MIN_PAIRS_BY_CHANCE = 12  # Measurements with so many expected repeats have none once in 160,000 columns.
 
 
-def id_columns(table: Table, positions: list[int], known: Collection[str] = ()) -> list[int]:
-    """The most telling first: those that tell the rows apart, and among them names before indexes."""
-    names, indexes = [], []
-    for position in positions:
-        name, column = table.header[position], table.columns[position]
-        is_index = _INDEX_NAME.fullmatch(name) and is_distinct(column) and not _has_fractions(column)
-        if (_ID_NAME.fullmatch(name) and not _has_fractions(column)) or (
-            _LOOSE_ID_NAME.fullmatch(name) and _never_repeats(column)
-        ):
-            names.append(position)
-        elif is_index or not name or name_key(name) in known or _counts_rows(column):
-            indexes.append(position)
-    return sorted(names + indexes, key=lambda position: -min(_distinct_share(table.columns[position]), 0.9))
+@lru_cache(2**17)
+def has_id_name(name: str) -> bool:
+    return any(pattern.fullmatch(name) for pattern in (_INDEX_NAME, _ID_NAME, _LOOSE_ID_NAME))
 
 
-def may_be_ids(X: np.ndarray) -> np.ndarray:
-    """Which features are whole numbers that never repeat, as amounts of money are too."""
-    found = np.asarray((X[:_HEAD] % 1 == 0).all(0) & (len(X) >= 50))
-    found[found] = (np.diff(np.sort(X[:, found], 0), axis=0) > 0).all(0)
-    return found
+def is_index_name(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(name))
 
 
-def names_rows(column: pa.ChunkedArray) -> bool:
-    return bool(pc.count_distinct(column).as_py() > max(10, len(column) / 2))
-
-
-def is_distinct(column: pa.ChunkedArray) -> bool:
-    """Nearly: tables that were joined repeat some of their row numbers."""
-    return _distinct_share(column) > 0.1
-
-
-def _distinct_share(column: pa.ChunkedArray) -> float:
-    return 0.0 if column.null_count == len(column) else float(pc.count_distinct(column).as_py() / len(column))
-
-
-def _has_fractions(column: pa.ChunkedArray) -> bool:
-    """A measurement can be called ID or index too."""
-    if not (is_text(column) or pa.types.is_floating(column.type)):
-        return False
-    return bool(pc.any(pc.match_substring_regex(column.cast(pa.string()), _FRACTION)).as_py())
-
-
-def _whole_numbers(column: pa.ChunkedArray) -> np.ndarray:
-    """Empty unless all filled cells are whole numbers."""
-    if is_text(column):
-        if re.match(_FRACTION, column[0].as_py() or ""):  # Most features end here, at little cost.
-            return np.empty(0, int)
-        column = pc.replace_substring_regex(column, r"^ +|([.,]0+)? *$", "")
-    try:
-        return np.asarray(column.drop_null().cast(pa.int64()).to_numpy())
-    except pa.ArrowException:
-        return np.empty(0, int)
-
-
-def _never_repeats(column: pa.ChunkedArray) -> bool:
-    return len(np.unique(numbers := _whole_numbers(column))) == len(numbers) >= 30
-
-
-def _counts_rows(column: pa.ChunkedArray) -> bool:
-    """In the file's order; or, since rows get sorted and filtered, without the repeats that measurements would have."""
-    if len(numbers := _whole_numbers(column)) < 10:
-        return False
-    if np.mean(np.diff(numbers[:_HEAD]) == 1) >= 0.9:
+def is_named_id(name: str, columns: Sequence[Column]) -> bool:
+    """Whether the name says so, and the values in each table agree: a measurement can be called ID or index too."""
+    if not has_id_name(name) or any(map(_has_fractions, columns)):
+        return not name
+    if not name or _ID_NAME.fullmatch(name):
         return True
-    pairs_by_chance = len(numbers) ** 2 / 2 / (float(numbers.max()) - float(numbers.min()) + 1)
+    if is_index_name(name):
+        return all(distinct_share(column) > MIN_DISTINCT_SHARE for column in columns)
+    return never_repeats(columns, _MIN_ROWS_FOR_LOOSE_NAME) or counts_rows(max(columns, key=len))
+
+
+def is_row_number(name: str, columns: Sequence[Column]) -> bool:
+    """Whether the column counts from the start in each domain, or counts on from one domain to the next.
+
+    A count that starts elsewhere, and comes again in another domain, is a quantity that was stepped through.
+    """
+    if not counts_rows(max(columns, key=len)) or _QUANTITY_NAME.fullmatch(name):
+        return False
+    parts = [_whole_numbers(column) for column in columns]
+    values = np.unique(np.concatenate(parts))
+    if len(parts) > 1 and len(values) == sum(len(np.unique(part)) for part in parts):
+        return True
+    steps = np.diff(values)
+    return bool(steps.min() == 1 and 0 <= values[0] <= 2 * steps.mean())
+
+
+def never_repeats(columns: Sequence[Column], min_rows: int) -> bool:
+    """Whether each table has whole numbers that all differ, as amounts of money do too."""
+    if sum(map(len, columns)) < min_rows:
+        return False
+    return all(0 < len(numbers) == len(np.unique(numbers)) for numbers in map(_whole_numbers, columns))
+
+
+def counts_rows(column: Column) -> bool:
+    """In the file's order; or, since rows get sorted and filtered, without the repeats that measurements would have."""
+    numbers = _whole_numbers(column)
+    if len(numbers) < _MIN_ROWS:
+        return False
+    if np.mean(np.diff(numbers[:200]) == 1) >= 0.9:
+        return True
+    pairs_by_chance = len(numbers) ** 2 / 2 / (np.ptp(numbers) + 1)
     repeats = len(numbers) - len(np.unique(numbers))
-    return bool(pairs_by_chance >= 12 and repeats <= min(pairs_by_chance, len(numbers)) / 20)
+    return bool(pairs_by_chance >= _MIN_PAIRS_BY_CHANCE and repeats <= min(pairs_by_chance, len(numbers)) / 20)
+
+
+def may_count(column: Column) -> bool:
+    """A quick look at the first cells, which spares most columns the tests above."""
+    if not isinstance(column, np.ndarray):
+        return True
+    if column.item(0) % 1 > 0:
+        return False
+    head = column[:_MIN_ROWS].tolist()
+    return len(set(head)) > len(head) * 0.7
+
+
+def _has_fractions(column: Column) -> bool:
+    if is_text(column):
+        return bool(matches(column, r"-?\d*[.,]\d*[1-9]\d*").any())
+    values = as_floats(column)
+    return bool((values > np.floor(values)).any())
+
+
+def _whole_numbers(column: Column) -> np.ndarray:
+    """The filled cells, or none unless all are whole numbers."""
+    try:
+        numbers = as_floats(pc.replace_substring_regex(column, ",0+$", "") if is_text(column) else column)
+    except pa.ArrowInvalid:
+        return np.empty(0)
+    numbers = numbers[np.isfinite(numbers)].astype(float)
+    return numbers if (numbers == np.floor(numbers)).all() else np.empty(0)

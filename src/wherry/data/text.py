@@ -1,45 +1,72 @@
-"""From a file's bytes to its text."""
+"""From a file's bytes to its text: UTF-8, or what a byte-order mark or the user says."""
 
+import bz2
+import codecs
+import gzip
+import io
+import lzma
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
 from pathlib import Path
-
-from charset_normalizer import from_bytes
+from typing import IO, Any
 
 from wherry.core.errors import InputError, reading
+from wherry.core.limits import require_memory
 
-# A free choice among all code pages misreads short Western files.
-_RECOGNISED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_MEND = "Name its encoding with --encoding, or save it as UTF-8."
+UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# UTF-32's mark begins with UTF-16's, so it comes first.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+# Text is held as bytes, as text, as cells and as numbers.
+_MEMORY_PER_BYTE = 6
 
 
 def read_text(path: Path, encoding: str | None) -> str:
-    with reading(path, "text", _MEND):
-        content = path.read_bytes()
-        return content.decode(encoding or _encoding(content, path)).removeprefix("\ufeff")
+    with _opened(path, encoding) as file:
+        require_memory(_MEMORY_PER_BYTE * file.seek(0, io.SEEK_END), f"Reading {path}", "Save it as Parquet or npy.")
+        file.seek(0)
+        return file.read()
 
 
 def text_blocks(path: Path, encoding: str | None, size: int) -> Iterator[str]:
     """Blocks of whole lines, at least `size` characters long, that end outside quotes."""
-    with reading(path, "text", _MEND):
-        with path.open("rb") as start:
-            head = start.read(size)
-        # Whole lines, so that no character is cut in two. Wide encodings hold zero bytes, and are cut evenly.
-        head = head if b"\0" in head else head[: head.rfind(b"\n") + 1] or head
-        with path.open(encoding=encoding or _encoding(head, path), newline="") as file:
-            block = file.read(size).removeprefix("\ufeff")
-            while block:
-                lines, quotes = [block], block.count('"')
-                for line in chain(file, [""]):
-                    lines.append(line)
-                    if not (quotes := quotes + line.count('"')) % 2:
-                        break
-                if len(block := file.read(size)) < size:  # A few last rows would not show their decimal mark.
-                    lines, block = [*lines, block], ""
-                yield "".join(lines)
+    with _opened(path, encoding) as file:
+        block = file.read(size)
+        while block:
+            lines = [block]
+            quotes = block.count('"')
+            for line in file:
+                lines.append(line)
+                quotes += line.count('"')
+                if quotes % 2 == 0:
+                    break
+            block = file.read(size)
+            if len(block) < size:  # A few last rows would not show their decimal mark.
+                lines.append(block)
+                block = ""
+            yield "".join(lines)
 
 
-def _encoding(content: bytes, path: Path) -> str:
-    if (found := from_bytes(content, cp_isolation=_RECOGNISED, threshold=1).best()) is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. {_MEND}")
-    return found.encoding
+@contextmanager
+def _opened(path: Path, encoding: str | None) -> Iterator[IO[str]]:
+    unpack = UNPACKERS.get(path.suffix.lower(), open)
+    with reading(path, "text"), unpack(path, "rb") as content:
+        start = content.read(4)
+        content.seek(0)
+        encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), encoding or "utf-8")
+        try:
+            with unpack(path, "rt", encoding=encoding, newline="") as file:
+                yield file
+        except UnicodeDecodeError as error:
+            lines = enumerate(io.TextIOWrapper(content, encoding, errors="replace"), 1)
+            line = next(number for number, text in lines if "\ufffd" in text)
+            raise InputError(
+                f"{path}, line {line} is not text in {encoding}. Save the file as UTF-8, or name its encoding. "
+                "From Excel in Western Europe or the Americas, that is likely --encoding cp1252; "
+                "others are cp1250, cp1251, shift_jis, gbk and mac_roman."
+            ) from error

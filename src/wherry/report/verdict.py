@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from wherry.core.errors import listed
+
 Summary = dict[str, Any]
 
 
@@ -14,11 +16,22 @@ def outcome(summary: Summary) -> list[str]:
         lines.append(
             f"Measured accuracy: {_figure(summary, 'accuracy', 1)}, on {summary['scored_rows']:,} labelled samples."
         )
+    copies = [name for check in summary["checks"] if check["kind"] == "label-copy" for name in check["columns"]]
+    if lines and copies:
+        lines.append(f"That holds only if the label did not go into {listed(copies)}.")
     if not lines:
         lines.append("This method gives no estimate of its accuracy. Label some target samples, or use auto.")
     if (changed := summary["diagnostics"].get("changed_share")) is not None:
         lines.append(f"Adaptation changed {changed:.0%} of the labels. {summary['diagnostics']['approach']}")
     return lines
+
+
+def column_kinds(summary: Summary) -> list[str]:
+    """One line for each kind of column that the tables have."""
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in summary["columns"].items():
+        by_kind.setdefault(kind, []).append(name)
+    return [f"Columns of kind {kind}: {listed(names)}" for kind, names in by_kind.items()]
 
 
 def checks(summary: Summary) -> list[str]:

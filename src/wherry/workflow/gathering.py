@@ -7,10 +7,16 @@ from typing import Any
 import numpy as np
 
 from wherry.core.errors import InputError, listed
-from wherry.data.classes import UNKNOWN, encode, find_classes
+from wherry.data.classes import MISSING, UNKNOWN, are_fillers, encode, find_classes
 from wherry.data.domain import Domain
-from wherry.data.reader import Reader, called, is_pair
-from wherry.workflow.leaks import label_copies, same_place, shared_rows
+from wherry.data.given import is_pair
+from wherry.data.reader import Reader
+from wherry.data.table import name_key
+from wherry.data.table_typed import is_frame
+from wherry.workflow.input_checks import Check, check_columns
+from wherry.workflow.leaks import same_place, seen_rows, shared_rows
+
+_MIN_ROWS_OF_ONE_LABEL = 20  # From here on, a target with the same label in every row is remarkable.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +26,7 @@ class Gathered:
     classes: np.ndarray
     answers: np.ndarray | None  # The target's own labels as `encode` gives them. They only ever score a result.
     unlabelled: int  # Source rows that were left out.
+    checks: list[Check]
 
 
 def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
@@ -27,38 +34,32 @@ def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
     others = [(name, given) for name, given in named if not same_place(given, target)]
     if others and len(others) < len(named):
         reader.notes.append(f"{target} is the target, so it is left out of the sources.")
-    read = [domain for name, given in others or named for domain in reader.read_source(given, name).values()]
-    if (wanted := reader.settings.target_domain) is not None:
-        if target is not None:
-            raise InputError("The target is given twice. Use --target or --target-domain, not both.")
-        chosen = called(wanted, read)
-        if len(chosen) != 1:
-            raise InputError(f"{wanted!r} must be exactly one of the domains: {listed(d.name for d in read)}.")
-        new, read = chosen[0], [domain for domain in read if domain is not chosen[0]]
-    elif target is None:
+    settings = reader.settings
+    if settings.target_domain is not None and target is not None:
+        raise InputError("The target is given twice. Use --target or --target-domain, not both.")
+    if settings.target_domain is None and target is None:
         raise InputError("There is no target. Give --target, or --domain-column with --target-domain.")
-    else:
-        new = reader.read(target, "the target")
+    read, new = reader.read_together(others or named, target)
     if not read:
         raise InputError("There is no source. Give at least one file, folder or pair (X, y) with labels.")
-    reader.require_named_columns()
-    if apart := _without(new, read, reader.notes) if others else []:
+    apart = _without(new, read, reader.notes) if others else []
+    if apart:
         read = apart
     elif new.y is not None:
         reader.notes.append("The target is the only source, so no accuracy is measured: it would be too high.")
         new = replace(new, y=None)
 
-    classes = find_classes(read, reader.notes)
+    are_declared = name_key(settings.label_column) in map(name_key, settings.category_column)
+    classes = find_classes(read, reader.notes, are_declared=are_declared)
     coded = [replace(source, y=encode(source.y, classes)) for source in read if source.y is not None]
     labelled = [source.take(source.y >= 0) for source in coded if source.y is not None]
     if unlabelled := sum(map(len, read)) - sum(map(len, labelled)):
         reader.notes.append(f"Source rows left out for having no label: {unlabelled:,}.")
-    if reader.layout and (copies := label_copies(labelled, [*reader.layout.features, *reader.layout.categories])):
-        reader.notes.append(
-            f"Features with exactly one value for each class: {listed(copies)}. "
-            "If they were made from the label, leave them out with --ignore-column."
-        )
-    return Gathered(labelled, replace(new, y=None), classes, _answers(new, classes, reader.notes), unlabelled)
+    if reader.schema and len({domain.categories is None for domain in (*labelled, new)}) > 1:
+        reader.notes.append("Only some domains are tables with names, so columns are matched by position.")
+    answers = _answers(new, labelled, classes, reader.notes)
+    new = replace(new, y=None)
+    return Gathered(labelled, new, classes, answers, unlabelled, check_columns(labelled, new, reader.schema))
 
 
 def _without(target: Domain, sources: list[Domain], notes: list[str]) -> list[Domain]:
@@ -72,17 +73,38 @@ def _without(target: Domain, sources: list[Domain], notes: list[str]) -> list[Do
 def _named(sources: Any) -> list[tuple[str, Any]]:
     if isinstance(sources, Mapping):
         return [(str(name), given) for name, given in sources.items()]
-    several = sources if isinstance(sources, list | tuple) and not is_pair(sources) else [sources]
+    is_one = not isinstance(sources, list | tuple) or is_pair(sources) or is_frame(sources)
+    several = [sources] if is_one else sources
     return [(f"source {number}", given) for number, given in enumerate(several, 1)]
 
 
-def _answers(target: Domain, classes: np.ndarray, notes: list[str]) -> np.ndarray | None:
+def _answers(target: Domain, sources: list[Domain], classes: np.ndarray, notes: list[str]) -> np.ndarray | None:
+    """The real labels of the target's rows that the fit does not see labelled."""
     if target.y is None:
         return None
     answers = encode(target.y, classes)
+    is_filler = are_fillers(target.y) & (answers >= 0)
+    if is_filler.any():
+        fillers = listed(dict.fromkeys(target.y[is_filler].tolist()))
+        notes.append(f"Rows of {target.name} that are not scored, since {fillers} is no label: {is_filler.sum():,}.")
+        answers[is_filler] = MISSING
     is_scored = (answers >= 0).any()
+    strange = dict.fromkeys(target.y[answers == UNKNOWN].tolist())
     # A target's subfolders need not be classes.
-    if (strange := dict.fromkeys(target.y[answers == UNKNOWN].tolist())) and (is_scored or not target.is_images):
+    if strange and (is_scored or not target.is_images):
         outcome = "They count as wrong in the accuracy." if is_scored else "So no accuracy is measured."
         notes.append(f"{target.name} has labels that no source has: {listed(strange)}. {outcome}")
-    return answers if is_scored else None
+    if not is_scored:
+        return None
+    if len(answers) >= _MIN_ROWS_OF_ONE_LABEL and (answers == answers[0]).all():
+        notes.append(
+            f"Every row of {target.name} has the label {listed(target.y[:1])}. "
+            "If that only fills the column, the measured accuracy means nothing."
+        )
+    is_seen = seen_rows(sources, target) & (answers != MISSING)
+    if is_seen.any():
+        notes.append(
+            f"Rows of {target.name} that a source holds too, and that are left out of the score: {is_seen.sum():,}."
+        )
+        answers[is_seen] = MISSING
+    return answers if (answers >= 0).any() else None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,8 @@ from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
 from wherry.data.pixels import fault_of
+from wherry.data.schema import Schema
 from wherry.data.table_gaps import Completion
-from wherry.data.table_roles import Layout
 
 if TYPE_CHECKING:
     from wherry.deep.embedding import Embedder
@@ -59,7 +60,7 @@ class Rows:
 class Inputs:
     width: int | None = None  # Of a row of features, once known.
     tables: TableSettings = field(default_factory=TableSettings)
-    layout: Layout | None = None
+    schema: Schema | None = None
     completion: Completion | None = None  # None if no source was a table.
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
@@ -82,6 +83,10 @@ class Inputs:
         if tables := [source for source in domains[:-1] if source.categories is not None]:
             self.completion = Completion.of(tables)
             self.width = self.completion.width
+            if not self.width:
+                raise InputError(
+                    "The sources have no features: each value of their categories is too rare to learn from."
+                )
 
     def rows(self, domain: Domain) -> Rows:
         if self.keeps_images:
@@ -109,11 +114,14 @@ class Inputs:
             return Rows(domain, domain.X)
         if self.completion:
             notes: list[str] = []
-            return Rows(domain, self.completion.complete(domain, notes), decisions=notes)
-        if domain.categories.size or np.isnan(domain.X).any():
+            return Rows(domain, self.completion.complete(domain, self.schema, notes), decisions=notes)
+        has_gaps = np.isnan(domain.X).any(0)
+        if domain.categories.size or has_gaps.any():
+            names = [*compress(self.schema.numbers, has_gaps), *self.schema.categories] if self.schema else []
+            place = f" in {listed(names)}" if names else ""
             raise InputError(
-                f"{domain.name} has empty cells or categories, and the sources were no tables that show how to read "
-                "them. Fill it with numbers, or give the sources as tables."
+                f"{domain.name} has empty cells or categories{place}, and the sources were no tables that show how "
+                "to read them. Fill it with numbers, or give the sources as tables."
             )
         return Rows(domain, domain.X)
 
@@ -137,7 +145,7 @@ class Inputs:
         return {
             "width": self.width,
             "roles": roles,
-            "layout": self.layout and vars(self.layout),
+            "schema": self.schema and self.schema.to_state(),
             "completion": self.completion and asdict(self.completion),
             "images": images,
             "checksum": self.checksum,
@@ -147,12 +155,12 @@ class Inputs:
 
     @classmethod
     def from_state(cls, state: State) -> "Inputs":
-        layout = state["layout"] and Layout(**state["layout"])
+        schema = state["schema"] and Schema.from_state(state["schema"])
         images = state["images"] and ImageSettings(**state["images"])
         tables = TableSettings(**state["roles"])
         completion = state["completion"] and Completion(**state["completion"])
         checksum, recipe = state["checksum"], state.get("recipe")
-        return cls(state["width"], tables, layout, completion, images, checksum, recipe, state["keeps_images"])
+        return cls(state["width"], tables, schema, completion, images, checksum, recipe, state["keeps_images"])
 
     def table_settings(self, given: TableSettings | None) -> TableSettings:
         """The roles that the model was made with, unless `given` sets them anew."""
@@ -162,7 +170,7 @@ class Inputs:
         return replace(given, **kept)
 
 
-_ROLES = ("label_column", "id_column", "domain_column", "ignore_column")
+_ROLES = ("label_column", "id_column", "domain_column", "ignore_column", "shared_columns")
 
 
 def _screened(domain: Domain) -> Rows:

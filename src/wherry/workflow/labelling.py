@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from wherry.assess.profile import Profile
-from wherry.core.errors import InputError, InputWarning, listed
+from wherry.core.errors import CheckWarning, InputError, InputWarning, listed
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike
 from wherry.core.image_settings import ImageSettings, check_device
@@ -81,7 +81,7 @@ def label(
     require_replaceable(outputs, reader.paths)
 
     domains = [*data.sources, data.target]
-    inputs = Inputs(tables=reader.settings, layout=reader.layout, device=device)
+    inputs = Inputs(tables=reader.settings, schema=reader.schema, device=device)
     inputs.settle(domains, estimator, images or ImageSettings())
     with _timed("features", seconds):
         *labelled, new = [inputs.rows(domain) for domain in domains]
@@ -98,6 +98,8 @@ def label(
     result = Result(found.ids, found.classes, found.probabilities, model, summary, material)
     for note in summary["notes"]:
         warnings.warn(note, InputWarning, stacklevel=2)
+    for check in data.checks:
+        warnings.warn(check.message, CheckWarning, stacklevel=2)
     if out and is_first_process():
         result.save(out)
     return result

@@ -1,17 +1,26 @@
 """Ways in which the target's labels could reach the fit through the sources."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from functools import cache
-from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from wherry.data.domain import Domain
-from wherry.data.reader import is_path
+from wherry.data.given import is_path
 
 _COMPARED_ROWS = 2000
+_MIN_COPIED_ROWS = 10
+_BLOCK_CELLS = 2**20
+_STANDARD_ERRORS = 4  # By how many the shared rows must exceed chance.
+_CONTINUOUS_SHARE = 0.7
+_MIN_CONTINUOUS_COLUMNS = 3
+_MIN_ROWS_PER_CLASS = 10
+_MIN_ROWS_PER_VALUE = 5
 
 
 def same_place(source: Any, target: Any) -> bool:
@@ -23,12 +32,84 @@ def same_place(source: Any, target: Any) -> bool:
 def shared_rows(sources: Sequence[Domain], target: Domain) -> list[np.ndarray]:
     """Which of each source's samples are the target's: the same images, or all, in a copy of a labelled target."""
     images = set(_real_paths(target.X)) if target.is_images else set()
-    return [
-        np.array([path in images for path in _real_paths(source.X)])
-        if images and source.is_images
-        else np.full(len(source), target.y is not None and _same_rows(source.X, target.X))
-        for source in sources
-    ]
+    shared = []
+    for source in sources:
+        if images and source.is_images:
+            shared.append(np.array([path in images for path in _real_paths(source.X)]))
+        else:
+            shared.append(np.full(len(source), target.y is not None and _is_copy(source, target)))
+    return shared
+
+
+def seen_rows(sources: Sequence[Domain], target: Domain) -> np.ndarray:
+    """Which of the target's samples a source holds too, unless chance explains so many repeats."""
+    if target.is_images:
+        return _copied_images([path for source in sources if source.is_images for path in source.X], target.X)
+    seen = np.zeros(len(target), bool)
+    keys = _row_keys(target)
+    for source in sources:
+        if not source.is_images:
+            source_keys = _row_keys(source)
+            is_shared = np.isin(keys, source_keys)
+            if is_shared.any() and _exceeds_chance(source_keys, keys, _is_continuous(target)):
+                seen |= is_shared
+    return seen
+
+
+def _exceeds_chance(source_keys: np.ndarray, target_keys: np.ndarray, is_continuous: bool) -> bool:
+    """Of the rows that come exactly twice, chance puts some within one domain and some across the two.
+
+    For independent samples, those across are at most 2·√(those within the source × those within the target).
+    """
+    _, rows = np.unique(np.concatenate([source_keys, target_keys]), return_inverse=True)
+    in_source = np.bincount(rows[: len(source_keys)], minlength=rows.max() + 1)
+    in_target = np.bincount(rows[len(source_keys) :], minlength=rows.max() + 1)
+    if is_continuous and max(in_source.max(), in_target.max()) == 1:
+        return True  # Measurements that never repeat within a domain do not repeat across domains.
+    is_pair = in_source + in_target == 2
+    within_target, across, within_source = np.bincount(in_source[is_pair], minlength=3)
+    by_chance = 2 * np.sqrt((within_source + 1) * (within_target + 1))
+    return bool(across > by_chance + _STANDARD_ERRORS * np.sqrt(by_chance))
+
+
+def _is_continuous(domain: Domain) -> bool:
+    """Whether several columns have another value in most rows."""
+    head = domain.X[:100]
+    head = head[:, :1000].toarray() if sparse.issparse(head) else head.reshape(len(head), -1)
+    n_values = 1 + (np.diff(np.sort(head, axis=0), axis=0) > 0).sum(0)
+    return bool(np.sum(n_values > _CONTINUOUS_SHARE * len(head)) >= _MIN_CONTINUOUS_COLUMNS)
+
+
+def _row_keys(domain: Domain) -> np.ndarray:
+    """A hash of each row. Numbers count in single precision, which survives most ways of saving them."""
+    X = domain.X
+    width = int(np.prod(X.shape[1:]))
+    weights = np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
+    if sparse.issparse(X):
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(X.data) * weights[X.indices])])
+        keys = np.diff(sums[X.indptr])
+    else:
+        size = max(1, _BLOCK_CELLS // max(1, width))
+        blocks = (X[start : start + size] for start in range(0, len(X), size))
+        keys = np.concatenate([_bits(block.reshape(len(block), width)) @ weights for block in blocks])
+    if domain.categories is not None and domain.categories.size:
+        keys += np.array([hash(tuple(row)) for row in domain.categories.tolist()]).view(np.uint64)
+    return keys
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32) + np.float32(0)  # The sum turns -0 into 0.
+    single[np.isnan(single)] = np.nan  # A NaN has many bit patterns.
+    return single.view(np.uint32).astype(np.uint64)
+
+
+def _is_copy(source: Domain, target: Domain) -> bool:
+    """The same rows in any order. Rows that mostly repeat can agree by chance, and don't count."""
+    if source.X.shape != target.X.shape or target.is_images or len(target) < _MIN_COPIED_ROWS:
+        return False
+    keys = np.sort(_row_keys(target))
+    return len(np.unique(keys)) > len(keys) / 2 and np.array_equal(keys, np.sort(_row_keys(source)))
 
 
 def _real_paths(paths: np.ndarray) -> list[tuple[str, str]]:
@@ -36,27 +117,32 @@ def _real_paths(paths: np.ndarray) -> list[tuple[str, str]]:
     return [(real(folder), name) for folder, name in map(os.path.split, paths.tolist())]
 
 
-def _same_rows(A: Any, B: Any) -> bool:
-    """In any order. Rows that mostly repeat can agree by chance, and don't count."""
-    if A.shape != B.shape or A.ndim != 2 or A.shape[0] < 10:
-        return False
-    direction = np.random.default_rng(0).standard_normal(A.shape[1], np.float32)
-    a, b = (np.sort(X @ direction) for X in (A, B))
-    if len(np.unique(a)) <= len(a) / 2:
-        return False
-    return np.allclose(a, b, 0, 1e-3 * np.nanmedian(np.diff(a)), equal_nan=True)
+def _copied_images(source_paths: Sequence[str], target_paths: np.ndarray) -> np.ndarray:
+    """Files with the same bytes. Only those whose size is in both are read."""
+    sizes = {path: os.path.getsize(path) for path in (*source_paths, *target_paths) if os.path.isfile(path)}
+    shared_sizes = set(map(sizes.get, source_paths)) & set(map(sizes.get, target_paths)) - {None}
+    compared = [path for path, size in sizes.items() if size in shared_sizes and os.access(path, os.R_OK)]
+    digests = {path: hashlib.sha256(Path(path).read_bytes()).digest() for path in compared}
+    known = set(map(digests.get, source_paths)) - {None}
+    return np.array([digests.get(path) in known for path in target_paths])
 
 
 def label_copies(sources: Sequence[Domain], names: list[str]) -> list[str]:
-    """Those of the tables' features, and then categories, that have exactly one value for each class."""
+    """Those of the tables' numbers, and then categories, that the class decides: a recoded label or a dummy."""
     if any(source.categories is None for source in sources):
         return []
-    every = max(1, sum(map(len, sources)) // _COMPARED_ROWS)
-    y, *parts = (np.concatenate([getattr(s, part)[::every] for s in sources]) for part in ("y", "X", "categories"))
+    n_rows = sum(map(len, sources))
+    chosen = np.random.default_rng(0).permutation(n_rows)[:_COMPARED_ROWS]
+    masks = np.split(np.isin(np.arange(n_rows), chosen), np.cumsum([len(source) for source in sources]))
+    sample = [source.take(mask) for source, mask in zip(sources, masks, strict=False)]
+    y, *parts = (np.concatenate([getattr(own, part) for own in sample]) for part in ("y", "X", "categories"))
     _, first, codes = np.unique(y, return_index=True, return_inverse=True)
-    found = [
-        is_even and len(set(part[first, column])) == len(first) <= len(y) / 10
-        for part in parts
-        for column, is_even in enumerate((part == part[first[codes]]).all(0))
-    ]
-    return list(compress(names, found))
+    if len(y) < _MIN_ROWS_PER_CLASS * len(first):
+        return []
+    is_copy = []
+    for part in parts:
+        is_gap = part != part
+        follows_class = ((part == part[first[codes]]) | (is_gap & is_gap[first[codes]])).all(0)
+        n_unlike_first = ((part != part[0]) & ~(is_gap & is_gap[0])).sum(0)
+        is_copy += list(follows_class & (np.minimum(n_unlike_first, len(y) - n_unlike_first) >= _MIN_ROWS_PER_VALUE))
+    return [name for name, found in zip(names, is_copy, strict=True) if found]

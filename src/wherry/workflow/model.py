@@ -15,8 +15,9 @@ from wherry.core.files import PathLike, replacing
 from wherry.core.model_file import State, read_model, write_model
 from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.core.table_settings import TableSettings
+from wherry.data.given import has_no_rows
 from wherry.data.reader import Reader
-from wherry.data.table_roles import Layout
+from wherry.data.schema import Kind, Schema
 from wherry.registry import method_class
 from wherry.workflow.inputs import Inputs
 from wherry.workflow.predictions import Predictions
@@ -38,6 +39,8 @@ class Model:
     def label(self, samples: Any, *, tables: TableSettings | None = None) -> Predictions:
         """Ids, labels and confidence. It warns if the samples are unlike the target that the model was adapted to."""
         parts = list(self._blocks(samples, tables, []))
+        if not parts:
+            return Predictions(np.empty(0, int), self.classes_, np.empty((0, len(self.classes_))))
         ids, probabilities = zip(*((part.ids, part.probabilities) for part in parts), strict=True)
         return Predictions(np.concatenate(ids), self.classes_, np.vstack(probabilities))
 
@@ -57,7 +60,10 @@ class Model:
         return count
 
     def _blocks(self, samples: Any, tables: TableSettings | None, outputs: list[PathLike]) -> Iterator[Predictions]:
-        reader, drift = Reader(self.inputs.table_settings(tables), self.inputs.layout), None
+        if has_no_rows(samples):
+            return
+        reader = Reader(self.inputs.table_settings(tables), self.inputs.schema)
+        drift = None
         for domain in reader.blocks(samples, "the input"):
             require_replaceable(outputs, reader.paths, is_csv=True)
             rows = self.inputs.rows(domain)
@@ -100,7 +106,7 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
         width = tree["method"]["n_features"]
         inputs = Inputs.from_state(tree["inputs"]) if "inputs" in tree else Inputs(width, keeps_images=width is None)
     if hasattr(estimator, "feature_names_in_"):  # Saved from an estimator that was fitted on a data frame.
-        inputs.layout = Layout(list(estimator.feature_names_in_), [], [])
+        inputs.schema = Schema(dict.fromkeys(estimator.feature_names_in_, Kind.NUMBER))
         del estimator.feature_names_in_
     inputs.device = device
     if inputs.images and backbone:

@@ -3,6 +3,7 @@
 import platform
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.stats import binomtest
 
 from wherry.core.estimator import Adapter
 from wherry.core.version import __version__
+from wherry.core.wording import for_reader
 from wherry.data.classes import MISSING
 from wherry.data.reader import Reader
 from wherry.workflow.gathering import Gathered
@@ -29,6 +31,10 @@ def summarise(
     diagnostics = estimator.diagnostics()
     values = diagnostics.pop("sources", [{}] * len(sources))
     verdict = {name: diagnostics.pop(name) for name in _VERDICT if name in diagnostics}
+    checks = [asdict(replace(check, message=for_reader(check.message))) for check in data.checks]
+    if checks:
+        verdict["doubts"] = [*(check["message"] for check in checks), *verdict.get("doubts", [])]
+    kinds = inputs.schema.kinds if inputs.schema else {}
     return {
         "wherry_version": __version__,
         "method": estimator.name,
@@ -43,10 +49,12 @@ def summarise(
         "target": {"name": target.domain.name, "rows": len(target.domain)},
         "classes": estimator.classes_.tolist(),
         "features": inputs.width,
+        "columns": {name: kind.value for name, kind in kinds.items()},
         "images": inputs.to_state()["images"],
         "unlabelled_source_rows": data.unlabelled,
         "skipped": skipped + [{"path": str(path), "reason": "not an image"} for path in reader.stray_files],
-        "notes": notes,
+        "notes": list(map(for_reader, notes)),
+        "checks": [*checks, *diagnostics.pop("checks", [])],
         "diagnostics": diagnostics,
     } | verdict
 

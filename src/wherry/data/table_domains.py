@@ -1,0 +1,134 @@
+"""A table as a domain, by a schema."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wherry.core.errors import InputError
+from wherry.core.table_settings import TableSettings
+from wherry.data import table_ids
+from wherry.data.classes import category_key, class_key, loose_key
+from wherry.data.domain import Domain
+from wherry.data.inference import mismatch
+from wherry.data.schema import FEATURE_KINDS, Kind, Schema
+from wherry.data.table import Column, Table, as_arrow, as_text, cells, distinct_share, is_empty, name_key
+from wherry.data.table_dates import read_dates
+from wherry.data.table_numbers import read_numbers
+
+_TELLING_SHARE = 0.9  # Columns with so many different values name the rows equally well.
+
+
+def to_domain(table: Table, schema: Schema, settings: TableSettings) -> Domain:
+    features = [name for name, kind in schema.kinds.items() if kind in FEATURE_KINDS]
+    positions = {name: position for name in features for position in [table.find(name)] if position is not None}
+    roles = {table.find(settings.label_column), table.find(settings.domain_column), table.find(settings.id_column)}
+    others = sorted(set(range(len(table.header))) - set(positions.values()) - roles)
+    ids, added = _sort_out(table, others, schema, settings)
+    if len(positions) < len(features) or (added and not settings.shared_columns):
+        raise mismatch(table, [name for name in features if name not in positions], added, "the sources")
+
+    numbers = [read_numbers(table, positions[name]) for name in schema.named(Kind.NUMBER)]
+    for name, date in schema.dates.items():
+        parts = read_dates(table, positions[name], settings.date_order or date.order)
+        numbers += [parts[part] for part in date.parts]
+    X = np.array(numbers).reshape(len(numbers), len(table)).T
+    if X.dtype != np.float32:
+        X = X.astype(float, copy=False)
+    if np.isinf(X).any():
+        row, index = np.argwhere(np.isinf(X))[0]
+        raise InputError(
+            f"{table.place(row, positions[schema.numbers[index]])} holds an infinite number (such cells: "
+            f"{np.isinf(X).sum():,}). Mend or empty the cell, or leave the column out with --ignore-column."
+        )
+    categories = np.empty((len(table), len(schema.categories)), object)
+    for index, name in enumerate(schema.categories):
+        categories[:, index] = _category_keys(table.columns[positions[name]], schema)
+    # A timestamp names a row if nothing else does.
+    stamps = [positions[name] for name in schema.dates]
+    stamps = [position for position in stamps if distinct_share(table.columns[position]) > _TELLING_SHARE]
+    row_ids = _row_ids(table, ids, stamps, settings)
+    return Domain(table.name, X, labels_of(table, settings), row_ids, categories=categories)
+
+
+def labels_of(table: Table, settings: TableSettings) -> np.ndarray | None:
+    position = table.find(settings.label_column)
+    return None if position is None else cells(table.columns[position])
+
+
+def _sort_out(table: Table, others: list[int], schema: Schema, settings: TableSettings) -> tuple[list[int], list[str]]:
+    """Of the columns that are no features: the positions of the ids, and the names that the schema does not know."""
+    unused = {name_key(name): kind for name, kind in schema.kinds.items() if kind not in FEATURE_KINDS}
+    unused |= dict.fromkeys(map(name_key, settings.ignore_column), Kind.IGNORED)
+    ids = []
+    added = []
+    for position in others:
+        name = table.header[position]
+        column = table.columns[position]
+        kind = unused.get(name_key(name))
+        if kind is None and (table_ids.is_named_id(name, [column]) or table_ids.counts_rows(column)):
+            kind = Kind.ID
+        if kind is Kind.ID:
+            ids.append(position)
+        elif kind is None and not is_empty(column):
+            added.append(name)
+    return ids, added
+
+
+def _row_ids(table: Table, ids: list[int], stamps: list[int], settings: TableSettings) -> np.ndarray:
+    """The column that best tells the rows apart, names before indexes; or else the rows' places in the file."""
+    position = table.find(settings.id_column)
+    if position is None:
+        shares = {position: min(distinct_share(table.columns[position]), _TELLING_SHARE) for position in ids}
+
+        def rank(position: int) -> tuple[float, int]:
+            name = table.header[position]
+            if table_ids.is_index_name(name):
+                return -shares[position], 1
+            return -shares[position], 0 if table_ids.has_id_name(name) else 1
+
+        telling = [position for position in ids if shares[position] > table_ids.MIN_DISTINCT_SHARE]
+        position = next(iter(sorted(telling, key=rank) + stamps), None)
+    return table.rows - table.first_row if position is None else cells(table.columns[position])
+
+
+def _category_keys(column: Column, schema: Schema) -> np.ndarray:
+    """Spellings that differ in letter case or outer spaces are one category. A gap is the empty text."""
+    encoded = as_arrow(column).dictionary_encode(null_encoding="encode")
+    values = encoded.dictionary
+    if pa.types.is_float32(values.type):  # As it is written, and not with the digits of a wider float.
+        values = as_text(values)
+    key = category_key if schema.reads_thousands else loose_key
+    return np.array([key(value) for value in values.to_pylist()], object)[encoded.indices.to_numpy()]
+
+
+def rows_by_domain(table: Table, settings: TableSettings) -> dict[str, np.ndarray]:
+    """For each value of the domain column, which rows have it."""
+    position = table.require(settings.domain_column, "--domain-column")
+    values = cells(as_text(table.columns[position]).fill_null(""))
+    if (values == "").any():
+        raise InputError(f"{table.place(int((values == '').argmax()), position)} is empty. Give every row a domain.")
+    key_of = {value: category_key(value) for value in dict.fromkeys(values)}
+    spellings = {key: value for value, key in reversed(key_of.items())}
+    keys = np.array([key_of[value] for value in values])
+    return {name: keys == key for key, name in sorted(spellings.items())}
+
+
+def column_of(table: Table, labels: Any) -> str | None:
+    """The column that these labels were taken from, as in the pair (frame, frame.species)."""
+    name = getattr(labels, "name", None)
+    position = None if name is None else table.find(str(name))
+    if position is None or list(map(class_key, cells(table.columns[position]))) != list(map(class_key, labels)):
+        return None
+    return table.header[position]
+
+
+def text_keeper(settings: TableSettings, schema: Schema | None) -> Callable[[str], bool]:
+    """Tells by its name whether a column stays as it is written, even if it looks like numbers: 007 is not 7."""
+    names = [settings.label_column, settings.id_column, settings.domain_column]
+    names += [*settings.category_column, *settings.date_column]
+    if schema:
+        names += [name for name, kind in schema.kinds.items() if kind is not Kind.NUMBER]
+    keys = {name_key(name) for name in names if name}
+    return lambda name: name_key(name) in keys or table_ids.has_id_name(name)

@@ -1,0 +1,88 @@
+"""Rows of totals, averages or extremes below a table. They are no samples."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from wherry.data.table import Table, as_floats, distinct_share, is_text, matches
+
+_MAX_ROWS = 8
+_MIN_BODY_ROWS = 4
+_TOTAL = r"(grand |sub)?totals?\W*"
+_STATISTIC = r"(sum|average|avg|mean|median|std|st\.? ?dev|sd|count)\W*"
+# How likely a sample may be to equal the statistic in all its cells, for the row to count as a summary.
+_MAX_CHANCE = 1e-6
+_MAX_CHANCE_BELOW_EMPTY_ROW = 1e-3
+_SMALL_COUNT = 50  # A whole number up to this can equal a sum by chance.
+
+
+def footer_start(table: Table) -> int:
+    """The position of the first summary row, or the table's length."""
+    end = len(table)
+    first = max(_MIN_BODY_ROWS, end - _MAX_ROWS)
+    while end > first and _is_titled(table, end - 1):
+        end -= 1
+    if end <= first:
+        return end
+    columns = [column for column in table.columns if isinstance(column, np.ndarray)]
+    # For each statistic and each last row: whether it equals that of the rows above, in every column so far.
+    agrees = np.ones((4, end - first), bool)
+    statistics = []
+    for column in columns:
+        tail = as_floats(column[first:end])
+        statistics.append(_running_statistics(as_floats(column[:end]), first))
+        agrees &= np.isnan(tail) | _equals(tail, statistics[-1])
+        if not agrees.any():
+            return end
+    for offset, which in np.argwhere(agrees.T):
+        row = first + int(offset)
+        is_set_apart = table.rows[row] > table.rows[row - 1] + 1
+        limit = _MAX_CHANCE_BELOW_EMPTY_ROW if is_set_apart else _MAX_CHANCE
+        if _chance(columns, row, is_sum=which == 0) < limit:
+            return row
+    return end
+
+
+def _is_titled(table: Table, row: int) -> bool:
+    """Whether a cell says what the row is. "Average" may be a category, so it counts only among ids."""
+    for column in filter(is_text, table.columns):
+        cell = column[row : row + 1]
+        if matches(cell, f"{_TOTAL}|{_STATISTIC}")[0] and pc.sum(pc.equal(column, cell[0])).as_py() == 1:
+            return bool(matches(cell, _TOTAL)[0] or (len(table) > 2 * _MAX_ROWS and distinct_share(column) > 0.9))
+    return False
+
+
+def _running_statistics(values: np.ndarray, first: int) -> np.ndarray:
+    """The sum, mean, minimum and maximum of the values above each row from `first` on."""
+    body = values[:first]
+    tail = values[first:-1]
+    with np.errstate(all="ignore"):
+        sums = np.nancumsum([np.nansum(body, dtype=float), *tail])
+        means = sums / np.cumsum([np.sum(body == body), *(tail == tail)])
+    extremes = [pick.accumulate([pick.reduce(body), *tail]) for pick in (np.fmin, np.fmax)]
+    return np.array([sums, means, *extremes])
+
+
+def _equals(cells: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    """A sum or a mean may have been rounded."""
+    scales = 10.0 ** np.arange(7)[:, None, None]
+    with np.errstate(all="ignore"):
+        rounded = np.abs(np.round(cells * scales) / scales - cells) <= 1e-12 * np.abs(cells)
+        tolerance = np.where(rounded, 0.5001 / scales, 0).max(0) * [[1], [1], [0], [0]]
+        return np.abs(cells - statistics) <= tolerance + 1e-9 * np.abs(cells)
+
+
+def _chance(columns: list[np.ndarray], row: int, is_sum: bool) -> float:
+    """How likely a sample is to hold this row's values, going by the rows above it."""
+    chance = 1.0
+    twins = np.ones(row, bool)
+    for column in map(as_floats, columns):
+        value = column[row]
+        if not np.isfinite(value):
+            continue
+        body = column[:row]
+        is_beyond = abs(value) > 2 * np.fmax.reduce(np.abs(body))
+        if is_sum and is_beyond and (abs(value) > _SMALL_COUNT or value % 1):
+            return 0.0
+        twins &= body == value
+        chance *= (np.sum(body == value) + 1) / (row + 1)
+    return 1.0 if twins.any() else chance
