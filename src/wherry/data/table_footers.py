@@ -8,13 +8,15 @@ from wherry.data.table import Table, as_floats, distinct_share, is_text, matches
 _MAX_ROWS = 8
 _MIN_BODY_ROWS = 4
 _TOTAL = r"(grand |sub)?totals?\W*"
-_STATISTIC = r"(sum|average|avg|mean|median|std|st\.? ?dev|sd|count)\W*"
+_STATISTIC = r"(sum|average|avg|mean|median|std|st\.? ?dev|sd|count|minimum|maximum)\W*"
 # How likely a sample may be to equal the statistic in all its cells, for the row to count as a summary.
-_MAX_CHANCE = 1e-6
+_MAX_CHANCE = 1e-5
 _MAX_CHANCE_BELOW_EMPTY_ROW = 1e-3
+_IS_ROUNDED = np.array([True, True, True, False, False, False])  # For each of `_running_statistics`.
 _SMALL_COUNT = 50  # A whole number up to this can equal a sum by chance.
 
 
+@np.errstate(all="ignore")
 def footer_start(table: Table) -> int:
     """The position of the first summary row, or the table's length."""
     end = len(table)
@@ -25,12 +27,11 @@ def footer_start(table: Table) -> int:
         return end
     columns = [column for column in table.columns if isinstance(column, np.ndarray)]
     # For each statistic and each last row: whether it equals that of the rows above, in every column so far.
-    agrees = np.ones((4, end - first), bool)
-    statistics = []
+    agrees = np.ones((len(_IS_ROUNDED), end - first), bool)
     for column in columns:
         tail = as_floats(column[first:end])
-        statistics.append(_running_statistics(as_floats(column[:end]), first))
-        agrees &= np.isnan(tail) | _equals(tail, statistics[-1])
+        tolerance = _half_unit(tail) * _IS_ROUNDED[:, None] + 1e-9 * np.abs(tail)
+        agrees &= np.isnan(tail) | (np.abs(tail - _running_statistics(as_floats(column[:end]), first)) <= tolerance)
         if not agrees.any():
             return end
     for offset, which in np.argwhere(agrees.T):
@@ -52,23 +53,23 @@ def _is_titled(table: Table, row: int) -> bool:
 
 
 def _running_statistics(values: np.ndarray, first: int) -> np.ndarray:
-    """The sum, mean, minimum and maximum of the values above each row from `first` on."""
+    """The sum, mean, standard deviation, count, minimum and maximum of the values above each row from `first` on."""
     body = values[:first]
+    body = body[body == body].astype(float, copy=False)
     tail = values[first:-1]
-    with np.errstate(all="ignore"):
-        sums = np.nancumsum([np.nansum(body, dtype=float), *tail])
-        means = sums / np.cumsum([np.sum(body == body), *(tail == tail)])
-    extremes = [pick.accumulate([pick.reduce(body), *tail]) for pick in (np.fmin, np.fmax)]
-    return np.array([sums, means, *extremes])
+    counts = np.cumsum([len(body), *(tail == tail)])
+    sums = np.nancumsum([body.sum(), *tail])
+    squares = np.nancumsum([body @ body, *tail**2])
+    deviations = np.sqrt((squares - sums**2 / counts) / (counts - 1))
+    extremes = [pick.accumulate([pick.reduce(body, initial=np.nan), *tail]) for pick in (np.fmin, np.fmax)]
+    return np.array([sums, sums / counts, deviations, counts, *extremes])
 
 
-def _equals(cells: np.ndarray, statistics: np.ndarray) -> np.ndarray:
-    """A sum or a mean may have been rounded."""
-    scales = 10.0 ** np.arange(7)[:, None, None]
-    with np.errstate(all="ignore"):
-        rounded = np.abs(np.round(cells * scales) / scales - cells) <= 1e-12 * np.abs(cells)
-        tolerance = np.where(rounded, 0.5001 / scales, 0).max(0) * [[1], [1], [0], [0]]
-        return np.abs(cells - statistics) <= tolerance + 1e-9 * np.abs(cells)
+def _half_unit(cells: np.ndarray) -> np.ndarray:
+    """By how much each may have been rounded, going by its last digit."""
+    scales = 10.0 ** np.arange(7)[:, None]
+    is_rounded = np.abs(np.round(cells * scales) / scales - cells) <= 1e-12 * np.abs(cells)
+    return np.asarray(np.where(is_rounded, 0.5001 / scales, 0).max(0))
 
 
 def _chance(columns: list[np.ndarray], row: int, is_sum: bool) -> float:
@@ -84,5 +85,8 @@ def _chance(columns: list[np.ndarray], row: int, is_sum: bool) -> float:
         if is_sum and is_beyond and (abs(value) > _SMALL_COUNT or value % 1):
             return 0.0
         twins &= body == value
-        chance *= (np.sum(body == value) + 1) / (row + 1)
+        share = (np.sum(body == value) + 1) / (row + 1)
+        if value not in body:  # Few samples say little, but hitting so many digits is unlikely too.
+            share = np.fmin(share, 2 * _half_unit(column[row : row + 1])[0] / np.nanstd(body))
+        chance *= share
     return 1.0 if twins.any() else chance

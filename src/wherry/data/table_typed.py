@@ -56,7 +56,8 @@ def typed_table(name: str, named: list[tuple[str, Any]], first_row: int = 1) -> 
         raise InputError(f"{name} has no columns.")
     # Digits that are typed as text, beside columns that are typed as numbers, are codes.
     texts = [(column_name, column) for column_name, column in zip(header, columns, strict=True) if is_text(column)]
-    if len(texts) < len(columns) - 1:
+    has_floats = any(isinstance(column, np.ndarray) and column.dtype.kind == "f" for column in columns)
+    if has_floats or len(texts) < len(columns) - 1:  # One column of whole numbers may be the label.
         declared |= {column_name for column_name, column in texts if _holds_codes(column)}
     return Table(name, header, columns, np.arange(len(columns[0])) + first_row, first_row, frozenset(declared))
 

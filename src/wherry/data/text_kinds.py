@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wherry.data.schema import Kind
-from wherry.data.table import Column, as_text, matches
+from wherry.data.table import Column, as_text, is_text, matches
 from wherry.data.table_dates import DATE
 from wherry.data.table_numbers import GAP, NUMBER
 
@@ -16,6 +16,7 @@ _MIN_COUNT = 3  # A word among numbers that comes less often is a slip.
 _MIN_WORD_SHARE = 0.02
 _MOSTLY = 0.8
 _MAX_ID_WORDS = 4
+_SCREENED_DATES = 1000
 _DIGITS = r"[-+−]?\d[\d.,' ]*"
 _CURRENCY = r"[^\pL\d]{1,3}|(usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|rs|kr|r\$|us\$)\.? ?"
 _UNIT = r"[^\d\s.,:_-]\D{0,20}[23]?"
@@ -33,7 +34,7 @@ def kind_of_text(columns: Sequence[Column]) -> Kind:
     is_number = matches(values, NUMBER)
     if is_number.all():
         return Kind.NUMBER
-    if counts[matches(values, DATE)].sum() > _MOSTLY * n_cells:
+    if matches(values, DATE).any() and any(map(_holds_dates, filter(is_text, columns))):
         return Kind.DATE
     if _are_measurements(values, counts, is_number):
         return Kind.NUMBER
@@ -43,6 +44,11 @@ def kind_of_text(columns: Sequence[Column]) -> Kind:
     n_words = pc.mean(pc.count_substring(values, " ")).as_py() + 1
     is_in_most_rows = n_cells > _MOSTLY * sum(map(len, columns))
     return Kind.ID if is_in_most_rows and n_words <= _MAX_ID_WORDS else Kind.TEXT
+
+
+def _holds_dates(text: Column) -> bool:
+    filled = text.filter(~matches(text, GAP)).drop_null()[:_SCREENED_DATES]
+    return bool(matches(filled, DATE).sum() > _MOSTLY * len(filled))
 
 
 def _are_measurements(values: Column, counts: np.ndarray, is_number: np.ndarray) -> bool:

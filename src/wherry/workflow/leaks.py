@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ from wherry.data.given import is_path
 _COMPARED_ROWS = 2000
 _MIN_COPIED_ROWS = 10
 _BLOCK_CELLS = 2**20
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Times 2⁶⁴: the usual multiplier for hashing.
+_UNROUNDED = 7  # Decimals that single precision no longer holds.
+_LARGEST_ROUNDED = 1e9
 _STANDARD_ERRORS = 4  # By how many the shared rows must exceed chance.
 _CONTINUOUS_SHARE = 0.7
 _MIN_CONTINUOUS_COLUMNS = 3
@@ -46,14 +49,28 @@ def seen_rows(sources: Sequence[Domain], target: Domain) -> np.ndarray:
     if target.is_images:
         return _copied_images([path for source in sources if source.is_images for path in source.X], target.X)
     seen = np.zeros(len(target), bool)
-    keys = _row_keys(target)
+    target_keys = cache(partial(_row_keys, target))
     for source in sources:
-        if not source.is_images:
-            source_keys = _row_keys(source)
-            is_shared = np.isin(keys, source_keys)
-            if is_shared.any() and _exceeds_chance(source_keys, keys, _is_continuous(target)):
-                seen |= is_shared
+        if source.is_images:
+            continue
+        # A copy may have been saved with fewer digits.
+        decimals = min(_decimals(source), _decimals(target))
+        source_keys = _row_keys(source, decimals)
+        is_shared = np.isin(target_keys(decimals), source_keys)
+        if is_shared.any() and _exceeds_chance(source_keys, target_keys(decimals), _is_continuous(target)):
+            seen |= is_shared
     return seen
+
+
+def _decimals(domain: Domain) -> int:
+    """How many decimals the numbers were rounded to. Whole numbers are counts, and were not rounded."""
+    head = domain.X[:100]
+    values = head.data if sparse.issparse(head) else head.ravel()
+    values = values[np.abs(values) < _LARGEST_ROUNDED]
+    for decimals in range(_UNROUNDED):
+        if np.array_equal(values.round(decimals), values):
+            return decimals or _UNROUNDED
+    return _UNROUNDED
 
 
 def _exceeds_chance(source_keys: np.ndarray, target_keys: np.ndarray, is_continuous: bool) -> bool:
@@ -80,25 +97,35 @@ def _is_continuous(domain: Domain) -> bool:
     return bool(np.sum(n_values > _CONTINUOUS_SHARE * len(head)) >= _MIN_CONTINUOUS_COLUMNS)
 
 
-def _row_keys(domain: Domain) -> np.ndarray:
+def _row_keys(domain: Domain, decimals: int = _UNROUNDED) -> np.ndarray:
     """A hash of each row. Numbers count in single precision, which survives most ways of saving them."""
     X = domain.X
     width = int(np.prod(X.shape[1:]))
-    weights = np.random.default_rng(0).integers(2**63, size=width, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
     if sparse.issparse(X):
-        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(X.data) * weights[X.indices])])
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(X.data, decimals) * _weights(X.indices))])
         keys = np.diff(sums[X.indptr])
     else:
+        weights = _weights(np.arange(width))
         size = max(1, _BLOCK_CELLS // max(1, width))
         blocks = (X[start : start + size] for start in range(0, len(X), size))
-        keys = np.concatenate([_bits(block.reshape(len(block), width)) @ weights for block in blocks])
+        keys = np.concatenate([_bits(block.reshape(len(block), width), decimals) @ weights for block in blocks])
     if domain.categories is not None and domain.categories.size:
         keys += np.array([hash(tuple(row)) for row in domain.categories.tolist()]).view(np.uint64)
     return keys
 
 
-def _bits(values: np.ndarray) -> np.ndarray:
+def _weights(columns: np.ndarray) -> np.ndarray:
+    """An odd, scrambled number for each column. A table of them would not fit for sparse rows of 10⁹ columns."""
+    mixed = (columns.astype(np.uint64) + np.uint64(1)) * _GOLDEN_RATIO
+    for _ in range(2):
+        mixed = (mixed ^ (mixed >> np.uint64(29))) * _GOLDEN_RATIO
+    return mixed | np.uint64(1)
+
+
+def _bits(values: np.ndarray, decimals: int) -> np.ndarray:
     with np.errstate(over="ignore"):
+        if decimals < _UNROUNDED:
+            values = values.astype(float).round(decimals)
         single = values.astype(np.float32) + np.float32(0)  # The sum turns -0 into 0.
     single[np.isnan(single)] = np.nan  # A NaN has many bit patterns.
     return single.view(np.uint32).astype(np.uint64)
