@@ -54,9 +54,8 @@ def compare(path, separator, decimal):
     seconds = least_seconds(readers)
     for name, (clock, cpu) in seconds.items():
         ratios = seconds["wherry"] / seconds[name]
-        print(
-            f"{path.stem:11}{name:19}{clock:6.2f} s, CPU {cpu:5.2f} s; wherry takes {ratios[0]:.2f}x, CPU {ratios[1]:.2f}x"
-        )
+        comparison = f"wherry takes {ratios[0]:.2f}x, CPU {ratios[1]:.2f}x"
+        print(f"{path.stem:11}{name:19}{clock:6.2f} s, CPU {cpu:5.2f} s; {comparison}")
 
 
 if __name__ == "__main__":

@@ -254,3 +254,8 @@ def test_shared_columns_are_used_when_asked_for(read):
 def test_a_misspelt_column_is_refused(read, option):
     with pytest.raises(InputError, match="No table has the column 'y'"):
         read(frame(0), frame(1), **{option: "y"})
+
+
+def test_an_id_that_is_declared_a_category_is_one_if_its_values_recur():
+    columns = {"store_id": pd.Categorical(np.arange(ROWS) % 3), "order_id": pd.Categorical(np.arange(ROWS))}
+    assert read_frames([frame(**columns)])[0].kinds == {"x": "number", "store_id": "category", "order_id": "id"}

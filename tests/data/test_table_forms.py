@@ -225,3 +225,13 @@ def test_measurements_of_images_stay_a_table_and_say_so(tmp_path):
     reader = Reader()
     assert reader.read(listed_images(tmp_path / "source", area=X[:6, 0])[0], "").X.tolist() == X[:6, :1].tolist()
     assert "'image' are not opened" in reader.notes[0]
+
+
+@pytest.mark.parametrize("gap", ["NA", "NaN"])
+def test_a_row_of_gaps_is_a_sample(gap):
+    assert read(f"a,b\n1,2\n{gap},{gap}\n\n3,4\n\n").row_ids.tolist() == [0, 1, 3]
+    assert read(f"a,b\n1,2\n{gap},{gap}\n").row_ids.tolist() == [0, 1]
+
+
+def test_a_measurement_without_a_name_is_a_feature():
+    assert read("a,,label\n1,2.5,x\n2,3.5,y\n").X.tolist() == [[1, 2.5], [2, 3.5]]

@@ -63,6 +63,7 @@ def test_a_measured_quantity_is_refused_as_regression(measure):
     source = table(0, 300).assign(label=measure(np.random.default_rng(0).normal(size=300)))
     with pytest.raises(InputError, match="regression"):
         run(source, table(1))
+    assert len(gather(source.astype({"label": "category"}), table(1), Reader()).classes) == source.label.nunique()
     assert (
         len(gather(source, table(1), Reader(TableSettings(category_column="label"))).classes) == source.label.nunique()
     )

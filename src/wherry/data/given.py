@@ -31,6 +31,8 @@ def is_pair(given: Any) -> bool:
     samples, labels = given
     if isinstance(samples, tuple) and is_pair(samples):
         return False
+    if isinstance(given, list) and is_frame(samples) and getattr(labels, "shape", ())[1:] > (1,):
+        return False
     has_rows = isinstance(samples, list | tuple) and all(np.ndim(row) > 0 for row in samples[:1])
     is_matrix = len(getattr(samples, "shape", ())) > 1
     if not (is_path(samples) or is_paths(samples) or is_frame(samples) or is_matrix or has_rows):

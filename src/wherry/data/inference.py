@@ -10,7 +10,7 @@ from wherry.core.errors import InputError, listed
 from wherry.core.table_settings import TableSettings
 from wherry.data import table_ids
 from wherry.data.schema import FEATURE_KINDS, DateFeatures, Kind, Schema
-from wherry.data.table import Column, Table, is_empty, is_text, name_key
+from wherry.data.table import Column, Table, distinct_share, is_empty, is_text, name_key
 from wherry.data.table_dates import PARTS, fitting_orders, read_dates
 from wherry.data.text_kinds import kind_of_text
 
@@ -61,7 +61,7 @@ def infer_schema(sources: Sequence[Table], target: Table | None, settings: Table
             if absence:
                 kind = Kind.IGNORED
                 reason = absence
-            if absence == _NOT_SHARED:
+            if absence == _NOT_SHARED and not table_ids.is_index_name(name):
                 unshared.append(name)
         if kind is Kind.DATE:
             date, reason = _date_features(filled, target, settings, is_chosen=name_key(name) in chosen)
@@ -115,9 +115,10 @@ def _inferred_kind(name: str, filled: list[tuple[Table, int]]) -> tuple[Kind, st
     if not filled:
         return Kind.IGNORED, _EMPTY_IN_SOURCES
     columns: list[Column] = [table.columns[position] for table, position in filled]
-    if table_ids.is_named_id(name, columns):
+    is_declared = any(table.header[position] in table.declared_categories for table, position in filled)
+    if table_ids.is_named_id(name, columns) and not (is_declared and _values_recur(columns)):
         return Kind.ID, _ID
-    if any(table.header[position] in table.declared_categories for table, position in filled):
+    if is_declared:
         return Kind.CATEGORY, _CATEGORY
     kind = kind_of_text(columns) if any(map(is_text, columns)) else Kind.NUMBER
     if kind is not Kind.NUMBER:
@@ -128,6 +129,10 @@ def _inferred_kind(name: str, filled: list[tuple[Table, int]]) -> tuple[Kind, st
         if table_ids.never_repeats(columns, _MIN_ROWS_WITHOUT_REPEATS):
             return Kind.NUMBER, _NO_REPEATS
     return Kind.NUMBER, None
+
+
+def _values_recur(columns: Sequence[Column]) -> bool:
+    return distinct_share(max(columns, key=len)) <= 0.5
 
 
 def _absence(column: _Occurrences, filled: list[tuple[Table, int]], n_tables: int, target: Table | None) -> str | None:

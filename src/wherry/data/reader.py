@@ -39,6 +39,7 @@ class Reader:
     notes: list[str] = field(default_factory=list)  # What was decided for the user.
     stray_files: list[Path] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)  # Every file and folder that was given.
+    has_declared_classes: bool = False  # A source's labels are typed as categories, or named as such.
     _first_header: list[str] = field(default_factory=list, init=False)
 
     def read(self, given: Any, name: str) -> Domain:
@@ -77,14 +78,15 @@ class Reader:
         wanted = self.settings.target_domain
         is_found = wanted is None
         for block in self._open_blocks(given, name):
-            is_split = wanted is not None and isinstance(block.content, Table)
-            parts = rows_by_domain(block.content, self.settings) if is_split else {}  # type: ignore[arg-type]
+            parts = {}
+            if wanted is not None and isinstance(block.content, Table):
+                parts = rows_by_domain(block.content, self.settings)
             domain = self._read_alone(block)
             if domain.ids is None:
                 domain = replace(domain, ids=domain.row_ids + done)
             done += len(domain)
             for part in _split(domain, parts):
-                if not is_split or _is_called(part.name, wanted):
+                if not parts or _is_called(part.name, wanted):
                     is_found = True
                     yield part
         if not is_found:
@@ -122,9 +124,12 @@ class Reader:
 
     def _open_source(self, given: Any, name: str) -> _Input:
         own = self._open(given, name)
+        self.has_declared_classes |= str(getattr(own.labels, "dtype", "")) == "category"
         if isinstance(own.content, Table):
             if own.labels is None:
                 own.content.require(self.settings.label_column, "--label-column")
+                declared = map(name_key, [*own.content.declared_categories, *self.settings.category_column])
+                self.has_declared_classes |= name_key(self.settings.label_column) in declared
             if self.settings.domain_column is not None:
                 own.parts = rows_by_domain(own.content, self.settings)
         return own

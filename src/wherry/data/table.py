@@ -1,5 +1,6 @@
 """A table as named columns of numbers or text, whatever it was read from."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,6 +13,7 @@ from wherry.core.errors import InputError, listed
 
 # Numbers are a NumPy vector with NaN for gaps. Text, and typed whole numbers with gaps, are an Arrow array with nulls.
 Column = Any
+_FEW_BYTES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,9 @@ def trimmed(text: Column) -> Column:
 
 def matches(text: Column, pattern: str) -> np.ndarray:
     """Which cells match as a whole, in any letter case."""
+    if text.nbytes <= _FEW_BYTES:  # Arrow compiles the pattern anew each time, which adds up over many columns.
+        match = re.compile(pattern, re.IGNORECASE | re.ASCII).fullmatch
+        return np.array([cell is not None and bool(match(cell)) for cell in text.to_pylist()], bool)
     found = pc.match_substring_regex(text, f"(?i)^(?:{pattern})$")
     return found.fill_null(False).to_numpy(zero_copy_only=False)
 

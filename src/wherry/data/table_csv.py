@@ -49,26 +49,34 @@ def parse_csv(
         # R leaves out the name above its row names; other writers end rows with a separator.
         header = ["", *header] if any(row[-1].strip() for row in sample) else [*header, ""]
 
-    shown = (match[1] for row in sample for match in map(_decimal_mark, row) if match)
-    mark = settings.decimal or next(shown, None)
-    # Until a cell shows which mark a file with semicolons uses, only whole numbers are safe.
-    number_type = pa.int64() if mark is None and separator == ";" else pa.float64()
-    types = [pa.string()] * len(header)
-    for position, (column_name, cell) in enumerate(zip(header, sample[0] if sample else [], strict=False)):
-        if _is_plain_number(cell) and not keeps_text(column_name):
-            types[position] = number_type
-
+    types, shown_mark = _column_types(header, sample, separator, settings.decimal, keeps_text)
     first_row = skipped + 1
     next_row = first_row
     for block in chain([text[ends[skipped] :]], blocks):
         if next_row > first_row and not block.strip(f"{separator} \t\r\n"):
             continue
-        columns, rows = _parse_rows(block, separator, types, mark or ".", name, next_row)
-        has_floats = any(isinstance(column, np.ndarray) for column in columns)
-        marks = settings.decimal or (has_floats and mark) or ".,"
+        columns, rows = _parse_rows(block, separator, types, shown_mark or ".", name, next_row)
+        marks = shown_mark or ".,"
         table = Table(name, header, columns, rows, first_row, decimal_marks=marks, has_semicolons=separator == ";")
         yield without_blanks(table)
         next_row = rows[-1] + 1
+
+
+def _column_types(
+    header: list[str], sample: list[list[str]], separator: str, mark: str | None, keeps_text: Callable[[str], bool]
+) -> tuple[list[Any], str | None]:
+    """Each column's type for Arrow, and the decimal mark, going by the first rows. Numbers are parsed fastest so."""
+    numbers = {}
+    for position, (name, *cells) in enumerate(zip(header, *sample, strict=False)):
+        first = next((cell for cell in cells if cell not in _GAPS), "")
+        if _is_plain_number(first) and not keeps_text(name):
+            numbers[position] = cells
+    shown = {match[1] for cells in islice(numbers.values(), 200) for match in map(_decimal_mark, cells) if match}
+    if mark is None and len(shown) == 1:
+        mark = shown.pop()
+    # Until a cell shows which mark a file with semicolons uses, only whole numbers are safe.
+    number_type = pa.int64() if mark is None and separator == ";" else pa.float64()
+    return [number_type if position in numbers else pa.string() for position in range(len(header))], mark
 
 
 def _top_lines(text: str) -> str:
@@ -134,6 +142,8 @@ def _parse_rows(
         try:
             parsed = parse(types, is_quick=True)
         except pa.ArrowInvalid:
+            parsed = None
+        if parsed is None or _hides_rows(parsed, text):
             parsed = parse([pa.string()] * len(types), is_quick=False)
     if has_quotes and len(parsed) + len(ragged) < max(text.count("\n"), text.count("\r")) + (text[-1] not in "\r\n"):
         _require_closed_quotes(text, separator, name, first_row)
@@ -147,6 +157,20 @@ def _parse_rows(
     arrays = parsed.combine_chunks().columns
     columns = [array.chunk(0) if array.num_chunks == 1 else array.combine_chunks() for array in arrays]
     return [trimmed(c) if is_text(c) else c.to_numpy(zero_copy_only=False) for c in columns], rows + first_row
+
+
+def _hides_rows(parsed: pa.Table, text: str) -> bool:
+    """Whether a row of NA, which is a sample, may have come out like an empty row. That takes a table of numbers."""
+    if pa.string() in parsed.schema.types:
+        return False
+    end = text[-1000:]
+    n_last_empty_rows = max(0, len(end[len(end.rstrip()) :].splitlines()) - 1)
+    is_blank = np.arange(len(parsed)) < len(parsed) - n_last_empty_rows
+    for column in parsed.itercolumns():
+        is_blank &= column.is_null(nan_is_null=True).to_numpy()
+        if not is_blank.any():
+            return False
+    return True
 
 
 def _require_closed_quotes(text: str, separator: str, name: str, row: int) -> None:

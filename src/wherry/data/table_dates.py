@@ -22,7 +22,7 @@ _FORMATS = {
     "dmy": ("%d %m %Y", "%d %m %y"),
     "mdy": ("%m %d %Y", "%m %d %y"),
 }
-_FORMATS_OF_ANY_ORDER = ("%Y %m %d", "%Y%m%d", "%Y %m", "%d %b %Y", "%d %b %y", "%b %d %Y")
+_FORMATS_OF_ANY_ORDER = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %b %y", "%b %d %Y")
 
 
 def fitting_orders(column: Column) -> list[str]:

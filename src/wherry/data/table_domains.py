@@ -71,7 +71,7 @@ def _sort_out(table: Table, others: list[int], schema: Schema, settings: TableSe
             kind = Kind.ID
         if kind is Kind.ID:
             ids.append(position)
-        elif kind is None and not is_empty(column):
+        elif kind is None and not is_empty(column) and not table_ids.is_index_name(name):
             added.append(name)
     return ids, added
 

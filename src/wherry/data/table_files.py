@@ -61,9 +61,7 @@ def read_workbook(path: Path, sheet: str | None, settings: TableSettings, known:
     header, skipped = find_header(head, str(path), settings, known)
     columns = [_workbook_column(cells) for cells in zip(*rows[skipped:], strict=True)]
     numbers = np.arange(skipped, len(rows)) + 1
-    return without_blanks(
-        Table(str(path), header, columns, numbers, skipped + 1, decimal_marks=settings.decimal or ".,")
-    )
+    return without_blanks(Table(str(path), header, columns, numbers, skipped + 1))
 
 
 def _stated_cells(path: Path) -> int:

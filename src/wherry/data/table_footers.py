@@ -1,14 +1,16 @@
 """Rows of totals, averages or extremes below a table. They are no samples."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
-from wherry.data.table import Table, as_floats, distinct_share, is_text, matches
+from wherry.data.table import Table, as_floats, distinct_share, is_text
 
 _MAX_ROWS = 8
 _MIN_BODY_ROWS = 4
-_TOTAL = r"(grand |sub)?totals?\W*"
-_STATISTIC = r"(sum|average|avg|mean|median|std|st\.? ?dev|sd|count|minimum|maximum)\W*"
+_is_total = re.compile(r"(?i)(grand |sub)?totals?\W*").fullmatch
+_is_statistic = re.compile(r"(?i)(sum|average|avg|mean|median|std|st\.? ?dev|sd|count|minimum|maximum)\W*").fullmatch
 # How likely a sample may be to equal the statistic in all its cells, for the row to count as a summary.
 _MAX_CHANCE = 1e-5
 _MAX_CHANCE_BELOW_EMPTY_ROW = 1e-3
@@ -46,9 +48,9 @@ def footer_start(table: Table) -> int:
 def _is_titled(table: Table, row: int) -> bool:
     """Whether a cell says what the row is. "Average" may be a category, so it counts only among ids."""
     for column in filter(is_text, table.columns):
-        cell = column[row : row + 1]
-        if matches(cell, f"{_TOTAL}|{_STATISTIC}")[0] and pc.sum(pc.equal(column, cell[0])).as_py() == 1:
-            return bool(matches(cell, _TOTAL)[0] or (len(table) > 2 * _MAX_ROWS and distinct_share(column) > 0.9))
+        cell = column[row].as_py() or ""
+        if (_is_total(cell) or _is_statistic(cell)) and pc.sum(pc.equal(column, cell)).as_py() == 1:
+            return bool(_is_total(cell) or (len(table) > 2 * _MAX_ROWS and distinct_share(column) > 0.9))
     return False
 
 

@@ -87,7 +87,10 @@ def without_blanks(table: Table) -> Table:
     """Without empty rows, and without columns that have neither a name nor a cell."""
     if len(table):
         kept = [position for position, name in enumerate(table.header) if name or not is_empty(table.columns[position])]
-        table = replace(table, header=[table.header[p] for p in kept], columns=[table.columns[p] for p in kept])
+        # Only an index, which comes first, may lack a name. Other columns get the one that pandas would give them.
+        n_index_levels = next((position for position, name in enumerate(table.header) if name), 0)
+        header = [table.header[p] or ("" if p < n_index_levels else f"Unnamed: {p}") for p in kept]
+        table = replace(table, header=header, columns=[table.columns[position] for position in kept])
     has_cells = np.zeros(len(table), bool)
     for column in table.columns:
         has_cells |= is_filled(column)

@@ -32,20 +32,33 @@ is_number_or_gap = re.compile(f"{NUMBER}|{GAP}|", re.IGNORECASE).fullmatch
 
 def with_numbers(table: Table, keeps_text: Callable[[str], bool]) -> Table:
     """The table with numbers in place of each text column that holds nothing else, and reads in only one way."""
+    columns = list(table.columns)
     fitting: dict[int, str] = {}
     for position, (name, column) in enumerate(zip(table.header, table.columns, strict=True)):
         if not is_text(column) or name in table.declared_categories or keeps_text(name):
             continue
-        if all(is_number_or_gap(cell or "") for cell in column[:_SCREENED_CELLS].to_pylist()):
+        if not all(is_number_or_gap(cell or "") for cell in column[:_SCREENED_CELLS].to_pylist()):
+            continue
+        try:
+            columns[position] = _plain_numbers(column, table)
+        except pa.ArrowInvalid:
             fitting[position] = "".join(mark for mark in table.decimal_marks if not _misfits(column, mark).any())
     shown = {marks for marks in fitting.values() if len(marks) == 1}
     if shown:
         table = replace(table, decimal_marks="".join(sorted(shown, reverse=True)))
-    columns = list(table.columns)
     for position in fitting:
         with suppress(InputError):  # The column may turn out to be a category.
             columns[position] = read_numbers(table, position)
     return replace(table, columns=columns)
+
+
+def _plain_numbers(text: Column, table: Table) -> np.ndarray:
+    """The quick way, which fails at a mark that may be for thousands, and at most words."""
+    if table.decimal_marks == ",":
+        text = pc.replace_substring(pc.replace_substring(text, ".", "point"), ",", ".")
+    elif table.has_semicolons and table.decimal_marks != ".":
+        text = pc.replace_substring(text, ".", "point")
+    return as_floats(text.cast(pa.float64()))
 
 
 def read_numbers(table: Table, position: int) -> np.ndarray:

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wherry.core.errors import InputError, reading
-from wherry.data.table import Column, Table, as_text, is_text, matches, trimmed
+from wherry.data.table import Column, Table, as_text, is_text, trimmed
+from wherry.data.table_ids import is_named_id
 
 
 def is_frame(given: Any) -> bool:
@@ -58,7 +59,11 @@ def typed_table(name: str, named: list[tuple[str, Any]], first_row: int = 1) -> 
     texts = [(column_name, column) for column_name, column in zip(header, columns, strict=True) if is_text(column)]
     has_floats = any(isinstance(column, np.ndarray) and column.dtype.kind == "f" for column in columns)
     if has_floats or len(texts) < len(columns) - 1:  # One column of whole numbers may be the label.
-        declared |= {column_name for column_name, column in texts if _holds_codes(column)}
+        declared |= {
+            column_name
+            for column_name, column in texts
+            if not is_named_id(column_name, [column]) and _holds_codes(column)
+        }
     return Table(name, header, columns, np.arange(len(columns[0])) + first_row, first_row, frozenset(declared))
 
 
@@ -140,4 +145,4 @@ def _vectors(column: Any) -> np.ndarray | None:
 
 def _holds_codes(text: Column) -> bool:
     values = pc.unique(text).drop_null()
-    return 0 < len(values) <= len(text) / 2 and bool(matches(values, r"\d+").all())
+    return 0 < len(values) <= len(text) / 2 and bool(pc.all(pc.ascii_is_decimal(values)).as_py())

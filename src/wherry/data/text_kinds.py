@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from wherry.data.schema import Kind
 from wherry.data.table import Column, as_text, is_text, matches
 from wherry.data.table_dates import DATE
-from wherry.data.table_numbers import GAP, NUMBER
+from wherry.data.table_numbers import GAP, NUMBER, is_number_or_gap
 
 _FEW_VALUES = 10  # So few lose little as categories, even if they are numbers.
 _MIN_COUNT = 3  # A word among numbers that comes less often is a slip.
@@ -18,15 +18,17 @@ _MOSTLY = 0.8
 _MAX_ID_WORDS = 4
 _SCREENED_DATES = 1000
 _DIGITS = r"[-+−]?\d[\d.,' ]*"
-_CURRENCY = r"[^\pL\d]{1,3}|(usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|rs|kr|r\$|us\$)\.? ?"
+_CURRENCY = r"[-$€£¥₹₩₽₺₪฿<>≤≥~≈( ]{1,3}|(usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|rs|kr|r\$|us\$)\.? ?"
 _UNIT = r"[^\d\s.,:_-]\D{0,20}[23]?"
 _QUANTITY = rf"({_CURRENCY})?{_DIGITS}({_UNIT})?"
-_QUANTITY_WITH_DECIMALS = rf"({_CURRENCY}|\pL{{1,6}} )?{_DIGITS}[.,]\d+ ?({_UNIT})?"
+_QUANTITY_WITH_DECIMALS = rf"({_CURRENCY}|[a-z]{{1,6}} )?{_DIGITS}[.,]\d+ ?({_UNIT})?"
 
 
 def kind_of_text(columns: Sequence[Column]) -> Kind:
     """A measurement with a unit or a stray word is a number, so that reading it ends in a message and not in chance."""
     counted = pc.value_counts(pa.chunked_array(map(as_text, columns)).drop_null())
+    if len(counted) <= _FEW_VALUES and _are_words(counted.field("values").to_pylist()):
+        return Kind.CATEGORY  # Most categories end here, at little cost.
     counted = counted.filter(~matches(counted.field("values"), GAP))
     values = counted.field("values")
     counts = counted.field("counts").to_numpy()
@@ -44,6 +46,10 @@ def kind_of_text(columns: Sequence[Column]) -> Kind:
     n_words = pc.mean(pc.count_substring(values, " ")).as_py() + 1
     is_in_most_rows = n_cells > _MOSTLY * sum(map(len, columns))
     return Kind.ID if is_in_most_rows and n_words <= _MAX_ID_WORDS else Kind.TEXT
+
+
+def _are_words(values: list[str]) -> bool:
+    return not any(map(str.isdigit, "".join(values))) and not all(map(is_number_or_gap, values))
 
 
 def _holds_dates(text: Column) -> bool:
@@ -65,7 +71,7 @@ def _are_measurements(values: Column, counts: np.ndarray, is_number: np.ndarray)
     if len(quantities) <= _FEW_VALUES:
         return False
     units = pc.value_counts(pc.replace_substring_regex(quantities, _DIGITS, "")).field("counts").to_numpy()
-    has_spaced_units = matches(quantities, rf"{_DIGITS} \pL+").sum() > max(
+    has_spaced_units = matches(quantities, rf"{_DIGITS} [a-z]+").sum() > max(
         _MOSTLY * len(values), _FEW_VALUES * len(units)
     )
     return bool(units.max() > _MOSTLY * len(values) or has_spaced_units)

@@ -11,7 +11,6 @@ from wherry.data.classes import MISSING, UNKNOWN, are_fillers, encode, find_clas
 from wherry.data.domain import Domain
 from wherry.data.given import is_pair
 from wherry.data.reader import Reader
-from wherry.data.table import name_key
 from wherry.data.table_typed import is_frame
 from wherry.workflow.input_checks import Check, check_columns
 from wherry.workflow.leaks import same_place, seen_rows, shared_rows
@@ -49,8 +48,7 @@ def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
         reader.notes.append("The target is the only source, so no accuracy is measured: it would be too high.")
         new = replace(new, y=None)
 
-    are_declared = name_key(settings.label_column) in map(name_key, settings.category_column)
-    classes = find_classes(read, reader.notes, are_declared=are_declared)
+    classes = find_classes(read, reader.notes, are_declared=reader.has_declared_classes)
     coded = [replace(source, y=encode(source.y, classes)) for source in read if source.y is not None]
     labelled = [source.take(source.y >= 0) for source in coded if source.y is not None]
     if unlabelled := sum(map(len, read)) - sum(map(len, labelled)):
