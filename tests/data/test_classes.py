@@ -41,3 +41,10 @@ def test_placeholders_are_missing_unless_they_are_classes():
 def test_measurements_are_refused_as_labels():
     with pytest.raises(InputError, match="not measurements"):
         classes_of(list(np.random.default_rng(0).random(50)))
+
+
+@pytest.mark.parametrize("slip", ["tea.", "ｔｅａ"])
+def test_classes_that_look_like_a_slip_of_the_keys_are_named(slip):
+    notes = []
+    assert classes_of(["tea", slip], notes=notes) == ["tea", slip]
+    assert notes == [f"'tea', '{slip}' are separate classes. If not meant, respell them."]

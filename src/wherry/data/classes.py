@@ -109,6 +109,12 @@ def _doubts(sources: Sequence[Domain], owned: list[set[str]]) -> list[str]:
         for source, keys in list(zip(sources, owned, strict=True))[1:]
         if all(counts[key] == 1 for key in keys)
     ]
+    alike = defaultdict(list)
+    for key in sorted(counts):
+        alike[unicodedata.normalize("NFKC", key).rstrip(".,;:")].append(key)
+    doubts += [
+        f"{listed(keys)} are separate classes. If not meant, respell them." for keys in alike.values() if keys[1:]
+    ]
     if odd := sorted(counts.keys() & _PLACEHOLDERS - {"-1", "-", "none"}):
         doubts.append(f"Taken as classes: {listed(odd)}. If they mean no label, leave those source cells empty.")
     return doubts

@@ -4,12 +4,9 @@ import os
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from wherry.core.errors import InputError
+from wherry.core.task import source_labels
 from wherry.data.table_typed import is_frame
-
-_ZEROS_AND_ONES = frozenset({"0", "1", "0.0", "1.0", "False", "True"})
 
 
 def is_path(given: Any) -> bool:
@@ -45,30 +42,11 @@ def is_pair(given: Any) -> bool:
 
 def from_one_hot(labels: Any) -> np.ndarray | None:
     """The classes of a matrix with one 1 in each row: its columns' names or positions. None for anything else."""
-    is_rows = isinstance(labels, list) and all(isinstance(row, list) for row in labels[:1])
-    if not is_rows and len(getattr(labels, "shape", ())) != 2:
+    is_rows = isinstance(labels, list) and bool(labels) and isinstance(labels[0], list)
+    shape = (len(labels), len(labels[0])) if is_rows else getattr(labels, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
         return None
-    matrix = labels.toarray() if sparse.issparse(labels) else np.asarray(labels[:1] if not is_rows else labels, object)
-    if matrix.ndim != 2 or matrix.shape[1] < 2 or not set(map(str, matrix[0])) <= _ZEROS_AND_ONES:
+    try:
+        return source_labels(labels, np.ones(shape[0], bool))
+    except (ValueError, TypeError):  # Not one-hot; or a frame whose gaps cannot be compared with 1.
         return None
-    if not sparse.issparse(labels):
-        matrix = np.asarray(labels)
-    is_one = matrix == 1
-    if not ((is_one | (matrix == 0)).all() and (is_one.sum(1) == 1).all()):
-        return None
-    return np.array(list(getattr(labels, "columns", range(matrix.shape[1]))), object)[is_one.argmax(1)]
-
-
-def require_same_order(samples: Any, labels: Any, name: str) -> None:
-    """Pandas pairs by index and scikit-learn by position. Where those differ, either may be meant."""
-    if not (hasattr(samples, "iloc") and hasattr(labels, "iloc")) or len(samples) != len(labels):
-        return
-    if samples.index.equals(labels.index):
-        return
-    is_shared = samples.index.isin(labels.index)
-    are_both_indexed = not any(np.array_equal(part.index, np.arange(len(part))) for part in (samples, labels))
-    if is_shared.all() or (is_shared.any() and are_both_indexed):
-        raise InputError(
-            f"The rows and the labels of {name} have their index in different orders. "
-            "Give y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position."
-        )

@@ -11,10 +11,11 @@ import numpy as np
 from wherry.core.errors import InputError, listed
 from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
+from wherry.core.task import require_same_order
 from wherry.data import arrays, image_files, image_tables, streams, table_files
 from wherry.data.classes import category_key
 from wherry.data.domain import Domain
-from wherry.data.given import from_one_hot, is_pair, is_path, is_paths, require_same_order
+from wherry.data.given import from_one_hot, is_pair, is_path, is_paths
 from wherry.data.inference import infer_schema
 from wherry.data.opening import Opener, split_variables
 from wherry.data.schema import Schema
@@ -146,7 +147,7 @@ class Reader:
 
     def _open(self, given: Any, name: str) -> _Input:
         samples, labels = given if is_pair(given) else (given, None)
-        require_same_order(samples, labels, name)
+        require_same_order(samples, y=labels)
         content = self._content(samples, name)
         if isinstance(content, Table):
             copied = column_of(content, labels)
