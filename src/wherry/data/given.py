@@ -43,7 +43,7 @@ def is_pair(given: Any) -> bool:
 def from_one_hot(labels: Any) -> np.ndarray | None:
     """The classes of a matrix with one 1 in each row: its columns' names or positions. None for anything else."""
     is_rows = isinstance(labels, list) and bool(labels) and isinstance(labels[0], list)
-    shape = (len(labels), len(labels[0])) if is_rows else getattr(labels, "shape", ())
+    shape: Any = (len(labels), len(labels[0])) if is_rows else getattr(labels, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return None
     try:
