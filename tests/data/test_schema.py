@@ -48,6 +48,8 @@ def read(tmp_path):
         ["1 Series", "X5", "320d"],
         [*(f"{n} Series" for n in range(1, 9)), *(f"X{n}" for n in range(1, 8)), "320d", "520d", "M3", "i8", "330i"],
         ["2WD", "4WD"],
+        ["1.2.3", "1.10.0", "2.4", "2.1"],
+        [f"LOT {n}" for n in range(25)],
         ["18-24", "25-34", "65+"],
         [f"{n}-{n + 4}" for n in range(0, 80, 5)],
         ["0", "1", "2", "3+"],
@@ -78,12 +80,32 @@ def test_values_with_digits_can_be_categories(read, values):
         "ZAR {:.2f}",
         "{:,.2f} EUR",
         "({:.2f})",
+        "ZAR {:.0f}",
+        "HK${:,.0f}",
+        "Rp{:,.0f}",
+        "€ {:.0f},-",
+        "{:.0f}-",
+        "{:.1f} ± 0.2",
+        "{:.0f} x10^9/L",
     ],
 )
 def test_an_amount_is_no_id(read, form):
     amounts = [form.format(value) for value in np.random.default_rng(0).uniform(1000, 90_000, 2 * ROWS)]
     with pytest.raises(InputError, match="row 2, column 'amount' holds"):
         read(frame(0, amount=amounts[:ROWS]), frame(1, amount=amounts[ROWS:]))
+
+
+@pytest.mark.parametrize("form", ["+49 30 {0}", "10.{1}.83.{2}", "INV-{0}", "{2}{1} Oak Ave {2}", "P{0}"])
+def test_text_with_digits_that_names_rows_is_an_id(read, form):
+    names = [form.format(1_000_003 + 7919 * n, n, n % 7 + 1) for n in range(2 * ROWS)]
+    reader, _, target = read(frame(0, a=names[:ROWS]), frame(1, a=names[ROWS:]))
+    assert (reader.schema.numbers, target.ids.tolist()) == (["x"], names[ROWS:])
+
+
+@pytest.mark.parametrize(("name", "n_values"), [("paid", 10**7), ("uric acid", 10**7), ("NO", 50)])
+def test_a_measurement_whose_name_resembles_an_id_is_a_feature(read, name, n_values):
+    frames = [frame(seed, **{name: np.random.default_rng(seed).integers(n_values, size=ROWS)}) for seed in (0, 1)]
+    assert read(*frames)[0].schema.numbers == ["x", name]
 
 
 @pytest.mark.parametrize(
@@ -161,6 +183,7 @@ DAYS = pd.Series(pd.date_range("2023-11-05 14:30", periods=ROWS, freq="29h"))
         ([uuid.UUID(int=7919 * n + 2**100) for n in range(ROWS)], {"a": "id"}, []),
         ([[n / 2 + 0.25, 1.5] for n in range(ROWS)], {"a[0]": "number", "a[1]": "number"}, [0.25, 1.5]),
         ([["red", "big"][: 1 + n % 2] for n in range(ROWS)], {"a": "category"}, ["['red']"]),
+        ([{"u": 0.5, "v": {"w": "red"}}, None] * 60, {"a.u": "number", "a.v.w": "category"}, [0.5, "red"]),
         ([Decimal("1.25")] * ROWS, {"a": "number"}, [1.25]),
         (pd.array([3, None] * 60, "Int64"), {"a": "number"}, [3]),
         (pd.array([True, None] * 60, "boolean"), {"a": "number"}, [1]),
@@ -193,6 +216,13 @@ def test_the_strings_and_categories_of_polars_are_read():
         "%d/%m/%y %H:%M",
         "%d-%b-%Y %H:%M",
         "%B %d, %Y %H:%M",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%Y-%m-%d %H:%M:%S CET",
+        "%d-%m-%y %H:%M",
+        "%m.%d.%Y %H:%M",
+        "%d%b%Y:%H:%M:%S",
+        "%Y-%b-%d %H:%M",
+        "%Y年%m月%d日 %H:%M",
     ],
 )
 def test_dates_give_the_same_features_however_they_are_written(read, form):
@@ -202,6 +232,12 @@ def test_dates_give_the_same_features_however_they_are_written(read, form):
     expected = np.c_[DAYS.dt.year, DAYS.dt.month, DAYS.dt.day_of_week + 1, DAYS.dt.hour + 0.5]
     expected[5] = np.nan
     np.testing.assert_array_equal(target.X[:, 1:], expected)
+
+
+@pytest.mark.parametrize("never", ["0000-00-00", "9999-12-31 23:59:59", "NaT"])
+def test_a_date_that_stands_for_never_is_a_gap(read, never):
+    written = frame(day=DAYS.dt.strftime("%Y-%m-%d").mask(DAYS.index % 2 == 1, never))
+    np.testing.assert_array_equal(read(written, written)[2].X[:2, 1:], [[2023, 11, 7], [np.nan] * 3])
 
 
 def test_a_year_beyond_the_sources_is_no_feature():

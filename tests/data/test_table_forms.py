@@ -71,6 +71,8 @@ def test_an_id_is_the_rows_place_among_empty_rows(empty_row):
         ["sum", "mean"],
         ["min", "max"],
         ["max"],
+        ["median"],
+        ["var"],
         ["mean", "std", "median"],
         ["count", "mean", "std", "min"],
     ],
@@ -84,6 +86,25 @@ def test_summary_rows_are_left_out_and_named(statistics, has_titles):
     assert "from row 62 on" in reader.notes[0]
     with pytest.raises(InputError, match="from row 61 on"):
         Reader().read(rows, "a frame")
+
+
+@pytest.mark.parametrize("title", ["", "Mittelwert"])
+def test_a_word_or_gap_in_place_of_a_class_gives_a_summary_away(title):
+    rows = FRAME[["a", "b", "label"]].to_csv(index=False)
+    assert len(read(f"{rows}{X[:, 0].mean():.2f},{X[:, 1].mean():.2f},{title}\n")) == len(X)
+
+
+def test_a_subtotal_among_the_ids_is_left_out_but_a_category_is_not():
+    rows = FRAME.assign(id=[f"P{n}" for n in range(len(X))], surgery=["Partial", "Total"] * 30)
+    rows.loc[[19, 39], "id"] = "Subtotal"
+    np.testing.assert_array_equal(read(rows.to_csv(index=False)).X, np.delete(X, [19, 39], axis=0))
+
+
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:.1f} kg", "{:.1f}%", "USD {:,.2f}"])
+def test_amounts_are_no_classes(form):
+    prices = FEATURES.assign(label=[form.format(1000 + 100 * value) for value in X[:, 0] + X[:, 1] / 7])
+    with pytest.raises(InputError, match="That is regression"):
+        gather(prices, FEATURES, Reader())
 
 
 def test_a_total_is_no_class():

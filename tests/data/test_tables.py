@@ -154,6 +154,10 @@ def test_a_stray_quote_swallows_no_rows(tmp_path, later):
         read(tmp_path, "\n".join(rows), separator=",")
 
 
+def test_indian_grouping_is_read(tmp_path):
+    assert read(tmp_path, 'a,b\n"12,34,567",1\n"8,250.5",2\n').X[:, 0].tolist() == [1234567, 8250.5]
+
+
 def test_points_between_semicolons_may_mark_thousands(tmp_path):
     with pytest.raises(InputError, match="decimals or thousands"):
         read(tmp_path, text := "a;b\n5.123;7\n12.000;8\n")

@@ -15,6 +15,8 @@ MISSING, UNKNOWN = -1, -2
 MAX_CLASSES = 10_000
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9]\d*))(?:[.,]0+)?")
 _FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?")
+# What stands around and within an amount, as in $1,234.50 or 5.2 kg.
+_UNITS = re.compile(r"^([$€£¥₹]|[A-Z]{3} (?=.*\.)) ?| ?[%$€£]$| [^\W\d]{1,3}$|,(?=\d{3}[.,])")
 _SPLIT = re.compile(r"(?i)train(ing)?|val(id(ation)?)?|test(ing)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _ROUND_THOUSAND = re.compile(r"[+-]?[1-9]\d{0,2}[.,]000")
@@ -148,7 +150,7 @@ def _refuse_measurements(sources: Sequence[Domain]) -> None:
     counts: Counter[str] = Counter()
     for source in sources:
         for label, count in Counter(np.asarray(source.y).tolist()).items():
-            counts[class_key(label)] += count
+            counts[_UNITS.sub("", class_key(label))] += count
     numbers = {key: count for key, count in counts.items() if _WHOLE_NUMBER.fullmatch(key) or _FRACTION.fullmatch(key)}
     if len(numbers) <= max(_MAX_NUMERIC_CLASSES, 0.9 * len(counts)) or any(source.is_images for source in sources):
         return

@@ -16,6 +16,7 @@ from wherry.data.text_kinds import kind_of_text
 
 _ID = "Not used as features, since they only name or count rows"
 _ROW_NUMBER = "Taken for row numbers, and not used as features (for a measurement, give --number-column)"
+_DISTINCT = "Taken for ids, since their text differs in most rows (write measurements as plain numbers)"
 _TEXT = "Not used as features, since they hold free text (for categories, give --category-column)"
 _CATEGORY = "Taken as categories"
 _NO_REPEATS = "Used as features, though their whole numbers never repeat (for ids, give --ignore-column)"
@@ -25,7 +26,7 @@ _NOT_SHARED = "Left out, since not every table has them"
 _DATE = "Taken as dates, of which the year, month, weekday and hour are features where they vary"
 _UNCLEAR_DATE = "Dates that are not used, since the day or the month may come first (say which with --date-order)"
 _EVEN_DATE = "Dates that are not used, since their month, weekday and hour do not vary in the sources"
-_REASONS = {Kind.ID: _ID, Kind.TEXT: _TEXT, Kind.CATEGORY: _CATEGORY}
+_REASONS = {Kind.ID: _DISTINCT, Kind.TEXT: _TEXT, Kind.CATEGORY: _CATEGORY}
 _MIN_ROWS_WITHOUT_REPEATS = 100
 
 

@@ -21,7 +21,7 @@ from wherry.data.opening import Opener, split_variables
 from wherry.data.schema import Schema
 from wherry.data.table import Table, name_key
 from wherry.data.table_domains import column_of, rows_by_domain, text_keeper, to_domain
-from wherry.data.table_footers import footer_start
+from wherry.data.table_footers import summary_rows
 from wherry.data.table_numbers import with_numbers
 from wherry.data.table_typed import from_frame, is_frame
 
@@ -192,14 +192,14 @@ class Reader:
         if self.settings.decimal:
             content = replace(content, decimal_marks=self.settings.decimal)
         table = with_numbers(content, text_keeper(self.settings, self.schema))
-        end = footer_start(table)
-        if end == len(table):
+        is_summary = summary_rows(table)
+        if not is_summary.any():
             return table
-        finding = f"{table.name} ends in totals, averages or the like, from row {table.rows[end]} on"
+        finding = f"{table.name} has rows of totals, averages or the like, from row {table.rows[is_summary][0]} on"
         if not is_file:  # The labels must line up with the caller's rows.
             raise InputError(f"{finding}. Remove those rows.")
-        self.notes.append(f"{finding}. These rows are left out: {len(table) - end}.")
-        return table.take(np.arange(len(table)) < end)
+        self.notes.append(f"{finding}. These rows are left out: {is_summary.sum()}.")
+        return table.take(~is_summary)
 
 
 def _split(whole: Any, parts: dict[str, np.ndarray]) -> list[Any]:

@@ -13,16 +13,22 @@ from wherry.data.table_numbers import GAP
 
 PARTS = ("year", "month", "weekday", "hour")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_TIME = r"[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)[\d:.,]* ?(?P<half>[ap]m)? ?(?:z|utc|[-+][\d:]+)?"
-DATE = (
-    r"((1[89]|2\d)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](1[89]|2\d)\d\d|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
-    rf"|\d\d?[-. ]+{_MONTH}[-., ]+\d{{2,4}}|{_MONTH}[. ]+\d\d?[, ]+\d{{4}})({_TIME})?"
+_WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+"
+_TIME = r"[t,: ]+(?P<hour>\d\d?):(?P<minute>\d\d)[\d:.,]* ?(?P<half>[ap]m)? ?(?:z|utc|[a-z]{1,3}t)? ?(?:[-+][\d:]+)?"
+_YEAR = r"(1[89]|2\d)\d\d"
+_DAY = r"([0-2]?\d|3[01])"  # Or month.
+_DATES = (
+    rf"{_YEAR}[-/.年](\d\d?|{_MONTH})[-/.月]\d\d?日?",
+    rf"\d\d?[-/.]\d\d?[-/.]{_YEAR}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d|{_DAY}-{_DAY}-\d\d",
+    rf"{_DAY}[-./ ]*{_MONTH}[-./, ]*\d{{2,4}}|{_MONTH}[. ]+\d\d?[, ]+\d{{4}}",
 )
+DATE = rf"({_WEEKDAY})?({'|'.join(_DATES)})({_TIME})?"
+NO_DATE = rf"{GAP}|nat|(0000-00-00|0001-01-01|9999-12-31).*"  # Databases write these for "never".
 _FORMATS = {
     "dmy": ("%d %m %Y", "%d %m %y"),
     "mdy": ("%m %d %Y", "%m %d %y"),
 }
-_FORMATS_OF_ANY_ORDER = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %b %y", "%b %d %Y")
+_FORMATS_OF_ANY_ORDER = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%Y %b %d")
 
 
 def fitting_orders(column: Column) -> list[str]:
@@ -30,10 +36,9 @@ def fitting_orders(column: Column) -> list[str]:
     days = [day for day in pc.unique(_days(column)).to_pylist() if day and re.fullmatch(r"\d\d?\D\d\d?\D\d+", day)]
     if not days:
         return []
-    if all("." in day for day in days):  # Nobody puts the month first between points.
-        return ["dmy"]
     counts = {order: sum(_parse(day, order) is not None for day in days) for order in _FORMATS}
-    return [order for order, count in counts.items() if count == max(counts.values())]
+    orders = [order for order, count in counts.items() if count == max(counts.values())]
+    return orders[:1] if all("." in day for day in days) else orders  # Between points, the day comes first if it can.
 
 
 def read_dates(table: Table, position: int, usual_order: str | None) -> dict[str, np.ndarray]:
@@ -46,11 +51,12 @@ def read_dates(table: Table, position: int, usual_order: str | None) -> dict[str
             "Say which with --date-order."
         )
     order = usual_order if usual_order in orders else orders[0]
+    text = pc.if_else(matches(text, NO_DATE), None, text)
     days = _days(text).fill_null("").dictionary_encode()
     dates = [_parse(day, order) for day in days.dictionary.to_pylist()]
     parts = np.array([(date.year, date.month, date.isoweekday()) if date else (np.nan,) * 3 for date in dates], float)
     year, month, weekday = parts[days.indices.to_numpy()].T
-    unread = np.isnan(year) & is_filled(text) & ~matches(text, GAP)
+    unread = np.isnan(year) & is_filled(text)
     if unread.any():
         row = int(unread.argmax())
         raise InputError(
@@ -61,11 +67,11 @@ def read_dates(table: Table, position: int, usual_order: str | None) -> dict[str
 
 
 def _days(column: Column) -> Column:
-    return pc.replace_substring_regex(as_text(column), f"(?i){_TIME}$", "")
+    return pc.replace_substring_regex(as_text(column), f"(?i)^{_WEEKDAY}|{_TIME}$", "")
 
 
 def _parse(day: str, order: str) -> datetime | None:
-    spaced = re.sub(r"[-/., ]+", " ", re.sub(r"(?i)([a-z]{3})[a-z]+", r"\1", day))
+    spaced = " ".join(field[:3] if field.isalpha() else field for field in re.findall(r"\d+|[A-Za-z]+", day))
     for form in (*_FORMATS[order], *_FORMATS_OF_ANY_ORDER):
         with suppress(ValueError):
             return datetime.strptime(spaced, form)

@@ -30,10 +30,11 @@ def find_header(
         raise InputError(
             f"{name} has no header: its first row holds {listed(header, 4)}. Add a row of names, or give --no-header."
         )
-    if _starts_with_names([row[:_SCREENED_COLUMNS] for row in head[start + 1 :] if any(row)]):
+    below = [row[:_SCREENED_COLUMNS] for row in head[start + 1 :] if any(row)]
+    if _starts_with_names(below):
         raise InputError(
             f"{name} has two header rows: below row {start + 1} come more names or units, "
-            f"{listed(filter(None, head[start + 1]), 4)}. Delete one of the two rows."
+            f"{listed(filter(None, below[0]), 4)}. Delete one of the two rows."
         )
     return header, start + 1
 

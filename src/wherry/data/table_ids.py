@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from wherry.data.table import Column, as_floats, distinct_share, is_text, matches
 
-_INDEX_NAME = re.compile(r"(?i)|unnamed:? ?\d+(\.\d+)?|index|level_0|row([ _.]?(no|num|number|names?))?|no\.?|#")
+_INDEX_NAME = re.compile(r"(?i)|unnamed:? ?\d+(\.\d+)?|index|level_0|row([ _.]?(no|num|number|names?))?|no\.|#")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(image|img|file)?[\W_]?(name|path)|file|image)|.*[a-z](Id|ID)")
-# These also fit `lipid` or `cell number`, so they count only where no whole number comes twice.
+# These also fit `humid` or `cell number`, so they count only where no whole number comes twice.
 _LOOSE_ID_NAME = re.compile(
-    r"(?i).*id|id[\W_].*|(.*[\W_])?(no|nr|num|number|key|serial|code)\.?|patient|subject|sample"
+    r"(?i)(?!(.*[\W_])?(aid|paid|bid|acid|lipid|fluid|liquid|solid)$).*id|id[\W_].*"
+    r"|(.*[\W_])?(no|nr|num|number|key|serial|code)\.?|patient|subject|sample"
 )
 # What experiments step through: 0, 1, 2 under such a name, or with a unit in brackets, is no row number.
 _QUANTITY_NAME = re.compile(

@@ -22,6 +22,8 @@ _SCREENED_CELLS = 20
 def _pattern(mark: str) -> str:
     point = re.escape(mark)
     whole = rf"(\d+|[1-9]\d{{0,2}}(({re.escape(_OTHER_MARK[mark])}|{_GROUPING})\d{{3}})+)"
+    if mark == ".":
+        whole = rf"({whole}|[1-9]\d?(,\d\d)+,\d{{3}})"  # India writes 12,34,567.
     return rf"[-+−]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?|true|false|[-+]?inf(inity)?"
 
 

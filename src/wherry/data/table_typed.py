@@ -1,6 +1,6 @@
 """Data frames, records and Arrow tables as a table. The types that they declare are kept."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wherry.core.errors import InputError, reading
-from wherry.data.table import Column, Table, as_text, is_text, trimmed
+from wherry.data.table import Column, Table, as_text, is_filled, is_text, trimmed
 from wherry.data.table_ids import is_named_id
 
 
@@ -36,23 +36,16 @@ def from_frame(frame: Any, name: str, first_row: int = 1) -> Table:
 
 
 def typed_table(name: str, named: list[tuple[str, Any]], first_row: int = 1) -> Table:
-    """From NumPy vectors of numbers and Arrow arrays of any type. A column of vectors gives one for each entry."""
+    """From NumPy vectors of numbers and Arrow arrays of any type."""
     header = []
     columns = []
     declared = set()
-    for column_name, column in named:
-        if isinstance(column, pa.ChunkedArray):
-            column = column.combine_chunks()
+    for column_name, column in _unnested(named):
         if isinstance(column, pa.DictionaryArray):
             declared.add(column_name)
             column = _plain(column.dictionary, as_arrow=True).take(column.indices)
-        vectors = _vectors(column)
-        if vectors is None:
-            header.append(column_name)
-            columns.append(_plain(column))
-        else:
-            header += [f"{column_name}[{entry}]" for entry in range(vectors.shape[1])]
-            columns += list(vectors.T)
+        header.append(column_name)
+        columns.append(_plain(column))
     if not columns:
         raise InputError(f"{name} has no columns.")
     # Digits that are typed as text, beside columns that are typed as numbers, are codes.
@@ -65,6 +58,30 @@ def typed_table(name: str, named: list[tuple[str, Any]], first_row: int = 1) -> 
             if not is_named_id(column_name, [column]) and _holds_codes(column)
         }
     return Table(name, header, columns, np.arange(len(columns[0])) + first_row, first_row, frozenset(declared))
+
+
+def _unnested(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """A column for each field of a record, and for each entry of equally long lists of numbers."""
+    for name, column in named:
+        if isinstance(column, pa.ChunkedArray):
+            column = column.combine_chunks()
+        if isinstance(column, pa.StructArray):
+            yield from _unnested(zip((f"{name}.{field.name}" for field in column.type), column.flatten(), strict=True))
+        elif _holds_vectors(column):
+            entries = column.flatten().to_numpy(zero_copy_only=False).reshape(len(column) - column.null_count, -1)
+            matrix = np.full((len(column), entries.shape[1]), np.nan, np.result_type(entries.dtype, np.float32))
+            matrix[is_filled(column)] = entries
+            yield from ((f"{name}[{entry}]", values) for entry, values in enumerate(matrix.T))
+        else:
+            yield name, column
+
+
+def _holds_vectors(column: Any) -> bool:
+    if not isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return False
+    lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
+    kind = column.type.value_type
+    return len(lengths) == 1 and lengths[0] > 0 and (pa.types.is_floating(kind) or pa.types.is_integer(kind))
 
 
 def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
@@ -123,24 +140,6 @@ def _plain(column: Any, as_arrow: bool = False) -> Column:
     elif not pa.types.is_floating(kind):
         return _as_written(column.to_pylist())
     return column if as_arrow else column.to_numpy(zero_copy_only=False)
-
-
-def _vectors(column: Any) -> np.ndarray | None:
-    """A column of equally long lists of numbers, as a matrix with NaN in the rows that have none."""
-    if not isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
-        return None
-    lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
-    entries = column.flatten()
-    if (
-        len(lengths) != 1
-        or not lengths[0]
-        or not (pa.types.is_floating(entries.type) or pa.types.is_integer(entries.type))
-    ):
-        return None
-    values = entries.to_numpy(zero_copy_only=False).reshape(-1, lengths[0])
-    matrix = np.full((len(column), lengths[0]), np.nan, np.result_type(values.dtype, np.float32))
-    matrix[column.is_valid().to_numpy(zero_copy_only=False)] = values
-    return matrix
 
 
 def _holds_codes(text: Column) -> bool:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from wherry.data.schema import Kind
 from wherry.data.table import Column, as_text, is_text, matches
-from wherry.data.table_dates import DATE
+from wherry.data.table_dates import DATE, NO_DATE
 from wherry.data.table_numbers import GAP, NUMBER, is_number_or_gap
 
 _FEW_VALUES = 10  # So few lose little as categories, even if they are numbers.
@@ -17,11 +17,12 @@ _MIN_WORD_SHARE = 0.02
 _MOSTLY = 0.8
 _MAX_ID_WORDS = 4
 _SCREENED_DATES = 1000
-_DIGITS = r"[-+−]?\d[\d.,' ]*"
-_CURRENCY = r"[-$€£¥₹₩₽₺₪฿<>≤≥~≈( ]{1,3}|(usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|rs|kr|r\$|us\$)\.? ?"
-_UNIT = r"[^\d\s.,:_-]\D{0,20}[23]?"
-_QUANTITY = rf"({_CURRENCY})?{_DIGITS}({_UNIT})?"
-_QUANTITY_WITH_DECIMALS = rf"({_CURRENCY}|[a-z]{{1,6}} )?{_DIGITS}[.,]\d+ ?({_UNIT})?"
+_DIGITS = r"\d+([.,' ]\d+)*"
+_SIGN = r"-?[a-z]{0,3}[$€£¥₹₩₽₺₪฿₦₫₱₴<>≤≥~≈(]{1,2} ?"
+_UNIT = r"[^\d\s.,:_/-]\D{0,20}[23]?|,?-| ?[±x×] ?\d.*"
+_QUANTITY = rf"({_SIGN})?({NUMBER}) ?({_UNIT})?"
+# Letters before a number may be a currency. They may be a code too, as in LOT 12 or E11.9, but codes recur.
+_AMOUNT = rf"({_SIGN}|((?-i:[A-Z]{{3}})|r[sp]?|kr)\.? )({NUMBER}) ?({_UNIT})?|[a-z]{{1,3}}\.?\d+(,\d{{3}})+(\.\d+)?"
 
 
 def kind_of_text(columns: Sequence[Column]) -> Kind:
@@ -33,16 +34,15 @@ def kind_of_text(columns: Sequence[Column]) -> Kind:
     values = counted.field("values")
     counts = counted.field("counts").to_numpy()
     n_cells = counts.sum()
-    is_number = matches(values, NUMBER)
-    if is_number.all():
-        return Kind.NUMBER
     if matches(values, DATE).any() and any(map(_holds_dates, filter(is_text, columns))):
         return Kind.DATE
-    if _are_measurements(values, counts, is_number):
+    if _are_measurements(values, counts):
         return Kind.NUMBER
     recurring_share = counts[counts >= _MIN_COUNT].sum() / n_cells
     if len(values) <= max(_FEW_VALUES, n_cells / 2) or recurring_share > 1 - _MOSTLY:
         return Kind.CATEGORY
+    if matches(values, _AMOUNT).mean() > _MOSTLY:
+        return Kind.NUMBER
     n_words = pc.mean(pc.count_substring(values, " ")).as_py() + 1
     is_in_most_rows = n_cells > _MOSTLY * sum(map(len, columns))
     return Kind.ID if is_in_most_rows and n_words <= _MAX_ID_WORDS else Kind.TEXT
@@ -53,25 +53,25 @@ def _are_words(values: list[str]) -> bool:
 
 
 def _holds_dates(text: Column) -> bool:
-    filled = text.filter(~matches(text, GAP)).drop_null()[:_SCREENED_DATES]
+    filled = text.filter(~matches(text, NO_DATE)).drop_null()[:_SCREENED_DATES]
     return bool(matches(filled, DATE).sum() > _MOSTLY * len(filled))
 
 
-def _are_measurements(values: Column, counts: np.ndarray, is_number: np.ndarray) -> bool:
+def _are_measurements(values: Column, counts: np.ndarray) -> bool:
+    is_number = matches(values, NUMBER)
     n_words = counts[~is_number].sum()
-    has_decimals = matches(values, _QUANTITY_WITH_DECIMALS)
-    if n_words <= counts.sum() / 2 and (n_words < max(_MIN_COUNT, _MIN_WORD_SHARE * counts.sum())):
+    if n_words <= counts.sum() / 2 and n_words < max(_MIN_COUNT, _MIN_WORD_SHARE * counts.sum()):
         return True
+    if len(values) <= _FEW_VALUES:
+        return False
+    has_decimals = matches(values, rf"({_SIGN}|[a-z]{{1,6}} )?[-+−]?[\d,' ]+[.,]\d+ ?({_UNIT})?")
     if n_words <= counts.sum() / 2 and (has_decimals & is_number).any():
         return True
     # One word for "not detected" may fill most of a column of measurements.
     if (is_number | has_decimals).sum() > max(_FEW_VALUES, len(values) / 2):
         return True
     quantities = values.filter(matches(values, _QUANTITY) & ~matches(values, r"\d+(st|nd|rd|th)\b.*"))
-    if len(quantities) <= _FEW_VALUES:
-        return False
     units = pc.value_counts(pc.replace_substring_regex(quantities, _DIGITS, "")).field("counts").to_numpy()
-    has_spaced_units = matches(quantities, rf"{_DIGITS} [a-z]+").sum() > max(
-        _MOSTLY * len(values), _FEW_VALUES * len(units)
-    )
-    return bool(units.max() > _MOSTLY * len(values) or has_spaced_units)
+    n_spaced = matches(quantities, rf"{_DIGITS} [a-z]+").sum()  # Units may be mixed if they are words; 3a is a code.
+    most = _MOSTLY * len(values)
+    return bool(units.max(initial=0) > max(most, _FEW_VALUES) or n_spaced > max(most, _FEW_VALUES * len(units)))
