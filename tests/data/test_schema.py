@@ -2,6 +2,7 @@
 
 import uuid
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -196,6 +197,22 @@ def test_every_type_of_column_is_read(column, kinds, first):
     schema, (domain,) = read_frames([frame(a=column)])
     assert schema.kinds == {"x": "number", **kinds}
     assert [*domain.X[0, 1:], *domain.categories[0]][: len(first)] == first
+
+
+def test_an_arrow_column_gives_the_labels():
+    table = pa.table(frame(kind=["u", "v"] * 60))
+    assert Reader().read((table.select(["x"]), table["kind"]), "").y.tolist() == ["u", "v"] * 60
+
+
+def test_a_lazy_frame_is_told_to_collect():
+    with pytest.raises(InputError, match=r"lazy frame.*collect\(\)"):
+        Reader().read(SimpleNamespace(columns=["x"], collect=frame), "the target")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_target_without_any_date_has_gaps():
+    _, (_, target) = read_frames([frame(day=DAYS), frame(day="9999-12-31")])
+    assert np.isnan(target.X[:, 1:]).sum() == 4 * ROWS
 
 
 def test_the_strings_and_categories_of_polars_are_read():

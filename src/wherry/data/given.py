@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from wherry.core.task import source_labels
 from wherry.data.table_typed import is_frame
@@ -36,7 +37,7 @@ def is_pair(given: Any) -> bool:
         return False
     if isinstance(labels, list | tuple) and all(np.ndim(label) == 0 for label in labels[:2]):
         return not is_frame(labels)
-    shape = getattr(labels, "shape", None)
+    shape = (len(labels),) if isinstance(labels, pa.Array | pa.ChunkedArray) else getattr(labels, "shape", None)
     return labels is None or (shape is not None and shape[1:] in ((), (1,))) or from_one_hot(labels) is not None
 
 

@@ -18,12 +18,9 @@ _MAX_OTHER_COLUMNS = 8  # A list says a few things about each image. With more, 
 
 def as_images(contents: Sequence[Domain | Table], settings: TableSettings, notes: list[str]) -> list[Domain | Table]:
     """Each table as the images that it lists, if all tables list images and do not hold measurements of them."""
-    found = {}
-    for table in contents:
-        if isinstance(table, Table):
-            found[table] = _image_column(table, settings)
-    lists = {table: place for table, place in found.items() if place}
-    if not lists or len(lists) < len(found):
+    tables = [content for content in contents if isinstance(content, Table)]
+    lists = {table: place for table in tables for place in [_image_column(table, settings)] if place}
+    if not lists or len(lists) < len(tables):
         return list(contents)
     others = {table: _other_columns(table, position, settings) for table, (position, _) in lists.items()}
     first, (position, _) = next(iter(lists.items()))

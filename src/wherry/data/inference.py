@@ -28,6 +28,7 @@ _UNCLEAR_DATE = "Dates that are not used, since the day or the month may come fi
 _EVEN_DATE = "Dates that are not used, since their month, weekday and hour do not vary in the sources"
 _REASONS = {Kind.ID: _DISTINCT, Kind.TEXT: _TEXT, Kind.CATEGORY: _CATEGORY}
 _MIN_ROWS_WITHOUT_REPEATS = 100
+_MAX_GROUP_SHARE = 0.5  # Of different values, in a declared category with a name such as store_id.
 
 
 @dataclass
@@ -49,7 +50,6 @@ def infer_schema(sources: Sequence[Table], target: Table | None, settings: Table
     kinds: dict[str, Kind] = {}
     dates: dict[str, DateFeatures] = {}
     decisions: dict[str | None, list[str]] = defaultdict(list)
-    unshared = []
     for column in _line_up(tables, settings):
         name = column.name
         filled = column.filled
@@ -62,8 +62,6 @@ def infer_schema(sources: Sequence[Table], target: Table | None, settings: Table
             if absence:
                 kind = Kind.IGNORED
                 reason = absence
-            if absence == _NOT_SHARED and not table_ids.is_index_name(name):
-                unshared.append(name)
         if kind is Kind.DATE:
             date, reason = _date_features(filled, target, settings, is_chosen=name_key(name) in chosen)
             if date:
@@ -72,14 +70,14 @@ def infer_schema(sources: Sequence[Table], target: Table | None, settings: Table
                 kind = Kind.IGNORED
         kinds[name] = kind
         decisions[reason].append(name)
+    unshared = [name for name in decisions.get(_NOT_SHARED, []) if not table_ids.is_index_name(name)]
     if unshared and not settings.shared_columns:
         _refuse_unshared(tables, unshared)
-    notes += [f"{reason}: {listed(names)}." for reason, names in decisions.items() if reason]
+    found = [f"{reason}: {listed(names)}." for reason, names in decisions.items() if reason]
+    notes += found
     if not FEATURE_KINDS & set(kinds.values()):
-        found = " ".join(f"{reason}: {listed(names)}." for reason, names in decisions.items() if reason)
-        raise InputError(
-            f"{tables[0].name} has no feature columns, only {listed(tables[0].header)}. {found or 'Check --separator.'}"
-        )
+        advice = " ".join(found) or "Check --separator."
+        raise InputError(f"{tables[0].name} has no feature columns, only {listed(tables[0].header)}. {advice}")
     return Schema(kinds, dates)
 
 
@@ -117,7 +115,8 @@ def _inferred_kind(name: str, filled: list[tuple[Table, int]]) -> tuple[Kind, st
         return Kind.IGNORED, _EMPTY_IN_SOURCES
     columns: list[Column] = [table.columns[position] for table, position in filled]
     is_declared = any(table.header[position] in table.declared_categories for table, position in filled)
-    if table_ids.is_named_id(name, columns) and not (is_declared and _values_recur(columns)):
+    names_groups = is_declared and distinct_share(max(columns, key=len)) <= _MAX_GROUP_SHARE
+    if table_ids.is_named_id(name, columns) and not names_groups:
         return Kind.ID, _ID
     if is_declared:
         return Kind.CATEGORY, _CATEGORY
@@ -130,10 +129,6 @@ def _inferred_kind(name: str, filled: list[tuple[Table, int]]) -> tuple[Kind, st
         if table_ids.never_repeats(columns, _MIN_ROWS_WITHOUT_REPEATS):
             return Kind.NUMBER, _NO_REPEATS
     return Kind.NUMBER, None
-
-
-def _values_recur(columns: Sequence[Column]) -> bool:
-    return distinct_share(max(columns, key=len)) <= 0.5
 
 
 def _absence(column: _Occurrences, filled: list[tuple[Table, int]], n_tables: int, target: Table | None) -> str | None:
@@ -165,23 +160,26 @@ def _date_features(
         earliest = np.fmin.reduce(seen)
         latest = np.fmax.reduce(seen)
         # Months come again, but the sources say nothing of a year beyond theirs.
-        is_beyond = part == "year" and in_target and not earliest <= np.nanmedian(in_target[part]) <= latest
+        years = in_target[part] if in_target and part == "year" else seen
+        is_beyond = np.sum((years < earliest) | (years > latest)) > np.isfinite(years).sum() / 2
         if earliest < latest and not is_beyond:
             parts.append(part)
     return (DateFeatures(parts, order), _DATE) if parts else (None, _EVEN_DATE)
 
 
 def _refuse_unshared(tables: Sequence[Table], unshared: list[str]) -> None:
-    first = {name for name in unshared if tables[0].find(name) is not None}
+    first = [name for name in unshared if tables[0].find(name) is not None]
     for table in tables[1:]:
-        own = {name for name in unshared if table.find(name) is not None}
+        own = [name for name in unshared if table.find(name) is not None]
         if own != first:
-            lacking = [name for name in unshared if name in first - own]
-            raise mismatch(table, lacking, [name for name in unshared if name in own - first], tables[0].name)
+            raise mismatch(table, first, own, tables[0].name)
     raise InputError(f"{tables[0].name} has two columns called {listed(unshared)}. Give each a name of its own.")
 
 
-def mismatch(table: Table, lacking: list[str], added: list[str], others: str) -> InputError:
+def mismatch(table: Table, expected: list[str], own: list[str], others: str) -> InputError:
+    shared = set(expected) & set(own)
+    lacking = [name for name in expected if name not in shared]
+    added = [name for name in own if name not in shared]
     faults = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacking), ("adds", added)) if names]
     return InputError(
         f"The columns of {table.name} do not match those of {others}: it {' and '.join(faults)}. Give all tables the "

@@ -27,7 +27,7 @@ def to_domain(table: Table, schema: Schema, settings: TableSettings) -> Domain:
     others = sorted(set(range(len(table.header))) - set(positions.values()) - roles)
     ids, added = _sort_out(table, others, schema, settings)
     if len(positions) < len(features) or (added and not settings.shared_columns):
-        raise mismatch(table, [name for name in features if name not in positions], added, "the sources")
+        raise mismatch(table, features, [*positions, *added], "the sources")
 
     numbers = [read_numbers(table, positions[name]) for name in schema.named(Kind.NUMBER)]
     for name, date in schema.dates.items():
@@ -45,10 +45,7 @@ def to_domain(table: Table, schema: Schema, settings: TableSettings) -> Domain:
     categories = np.empty((len(table), len(schema.categories)), object)
     for index, name in enumerate(schema.categories):
         categories[:, index] = _category_keys(table.columns[positions[name]], schema)
-    # A timestamp names a row if nothing else does.
-    stamps = [positions[name] for name in schema.dates]
-    stamps = [position for position in stamps if distinct_share(table.columns[position]) > _TELLING_SHARE]
-    row_ids = _row_ids(table, ids, stamps, settings)
+    row_ids = _row_ids(table, ids, [positions[name] for name in schema.dates], settings)
     return Domain(table.name, X, labels_of(table, settings), row_ids, categories=categories)
 
 
@@ -76,21 +73,18 @@ def _sort_out(table: Table, others: list[int], schema: Schema, settings: TableSe
     return ids, added
 
 
-def _row_ids(table: Table, ids: list[int], stamps: list[int], settings: TableSettings) -> np.ndarray:
-    """The column that best tells the rows apart, names before indexes; or else the rows' places in the file."""
-    position = table.find(settings.id_column)
-    if position is None:
-        shares = {position: min(distinct_share(table.columns[position]), _TELLING_SHARE) for position in ids}
-
-        def rank(position: int) -> tuple[float, int]:
-            name = table.header[position]
-            if table_ids.is_index_name(name):
-                return -shares[position], 1
-            return -shares[position], 0 if table_ids.has_id_name(name) else 1
-
-        telling = [position for position in ids if shares[position] > table_ids.MIN_DISTINCT_SHARE]
-        position = next(iter(sorted(telling, key=rank) + stamps), None)
-    return table.rows - table.first_row if position is None else cells(table.columns[position])
+def _row_ids(table: Table, ids: list[int], dates: list[int], settings: TableSettings) -> np.ndarray:
+    """The id that best tells the rows apart, names before indexes; or a timestamp; or the rows' places in the file."""
+    shares = {position: min(distinct_share(table.columns[position]), _TELLING_SHARE) for position in (*ids, *dates)}
+    telling = [position for position in ids if shares[position] > table_ids.MIN_DISTINCT_SHARE]
+    named = [position for position in telling if table_ids.has_id_name(table.header[position])]
+    named = [position for position in named if not table_ids.is_index_name(table.header[position])]
+    telling.sort(key=lambda position: (-shares[position], position not in named))
+    stamps = [position for position in dates if shares[position] == _TELLING_SHARE]
+    for position in (table.find(settings.id_column), *telling, *stamps):
+        if position is not None:
+            return cells(table.columns[position])
+    return table.rows - table.first_row
 
 
 def _category_keys(column: Column, schema: Schema) -> np.ndarray:

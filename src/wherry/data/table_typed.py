@@ -14,11 +14,13 @@ from wherry.data.table_ids import is_named_id
 
 def is_frame(given: Any) -> bool:
     is_records = isinstance(given, list | tuple) and len(given) > 0 and isinstance(given[0], Mapping)
-    return is_records or hasattr(given, "columns")
+    return is_records or hasattr(given, "collect") or hasattr(given, "columns")
 
 
 def from_frame(frame: Any, name: str, first_row: int = 1) -> Table:
     """`frame` is from pandas, polars or Arrow, or a list of dicts."""
+    if not hasattr(frame, "__len__"):
+        raise InputError(f"{name} is a lazy frame. Give its rows, as from its collect().")
     if not len(frame):
         raise InputError(f"{name} has no rows.")
     if hasattr(frame, "iloc"):
