@@ -303,6 +303,19 @@ def test_shared_columns_are_used_when_asked_for(read):
     assert (reader.schema.numbers, target.X[0, 1]) == (["x", "b"], 2.5)
 
 
+def test_a_column_that_only_new_samples_have_is_left_out_and_named(read):
+    reader, _, target = read(frame(0), frame(1, remark=drawn(["late", None])))
+    assert (target.X.shape[1], reader.notes) == (1, ["Left out, since the sources lack them: 'remark'."])
+    assert reader.read(frame(2, price=0.5), "").X.tolist() == frame(2).to_numpy().tolist()
+    assert reader.notes[-1] == "Left out, since the sources lack them: 'price'."
+
+
+def test_without_a_header_a_further_column_is_refused(read):
+    source, target = frame(0), frame(1, a=0.5, b=0.5)
+    with pytest.raises(InputError, match="do not match"):
+        read(source, target, no_header=True)
+
+
 @pytest.mark.parametrize("option", ["number_column", "category_column", "date_column"])
 def test_a_misspelt_column_is_refused(read, option):
     with pytest.raises(InputError, match="No table has the column 'y'"):

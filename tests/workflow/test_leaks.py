@@ -43,6 +43,20 @@ def test_a_table_that_is_its_own_source_gets_its_gaps_labelled_but_no_accuracy(t
     assert noted(result, "only source")
 
 
+def test_rows_of_an_oversampled_source_are_not_scored():
+    result = run(pd.concat([noise(0)] * 2, ignore_index=True), noise(0)[:40])
+    assert result.accuracy is None
+    assert noted(result, "left out of the score: 40")
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3], ["u", "v", "w"], [1, None, None]])
+def test_a_copy_of_the_label_is_named_despite_gaps(names):
+    source, target = (
+        own.assign(code=own.label.map(dict(enumerate(names))).mask(own.index % 9 == 0)) for own in map(noise, (0, 1))
+    )
+    assert [check.columns for check in gather(source, target, Reader()).checks] == [["code"]]
+
+
 def test_a_target_folder_within_a_source_is_no_class(tmp_path):
     (image_folder(tmp_path) / "red").rename(tmp_path / "new")
     assert gather(tmp_path, tmp_path / "new", Reader()).classes.tolist() == ["blue", "green"]

@@ -22,7 +22,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _ROUND_THOUSAND = re.compile(r"[+-]?[1-9]\d{0,2}[.,]000")
 # These say that nobody has labelled the row, even where a source has such a class.
 _NO_ANSWERS = frozenset({"?", "unknown", "unlabelled", "unlabeled", "tbd", "todo"})
-_PLACEHOLDERS = _NO_ANSWERS | {"-", "-1", "na", "n/a", "nan", "none", "null"}
+_PLACEHOLDERS = _NO_ANSWERS | {"-", "--", "-1", "na", "n/a", "nan", "none", "null", "unk", "tbc", "not labelled"}
 _TRUTH_VALUES = {"false": "0", "true": "1"}
 _MAX_NUMERIC_CLASSES = 20  # More numbers than this are classes only if they look like codes.
 _MIN_ROWS_PER_CODE = 10

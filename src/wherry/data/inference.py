@@ -23,6 +23,7 @@ _NO_REPEATS = "Used as features, though their whole numbers never repeat (for id
 _EMPTY_IN_SOURCES = "Left out, since they are empty in the sources"
 _EMPTY_IN_TARGET = "Left out, since they are empty in the target"
 _NOT_SHARED = "Left out, since not every table has them"
+ONLY_IN_TARGET = "Left out, since the sources lack them"
 _DATE = "Taken as dates, of which the year, month, weekday and hour are features where they vary"
 _UNCLEAR_DATE = "Dates that are not used, since the day or the month may come first (say which with --date-order)"
 _EVEN_DATE = "Dates that are not used, since their month, weekday and hour do not vary in the sources"
@@ -71,8 +72,10 @@ def infer_schema(sources: Sequence[Table], target: Table | None, settings: Table
         kinds[name] = kind
         decisions[reason].append(name)
     unshared = [name for name in decisions.get(_NOT_SHARED, []) if not table_ids.is_index_name(name)]
-    if unshared and not settings.shared_columns:
-        _refuse_unshared(tables, unshared)
+    added = decisions.get(ONLY_IN_TARGET, [])
+    # Without a header, a further column may have moved all the others.
+    if (unshared or (added and settings.no_header)) and not settings.shared_columns:
+        _refuse_unshared(tables, [*unshared, *added])
     found = [f"{reason}: {listed(names)}." for reason, names in decisions.items() if reason]
     notes += found
     if not FEATURE_KINDS & set(kinds.values()):
@@ -136,7 +139,7 @@ def _absence(column: _Occurrences, filled: list[tuple[Table, int]], n_tables: in
     if len(filled) == n_tables:
         return None
     if len(column.places) < n_tables:
-        return _NOT_SHARED
+        return ONLY_IN_TARGET if all(table is target for table, _ in column.places) else _NOT_SHARED
     if all(table is target for table, _ in filled):
         return _EMPTY_IN_SOURCES
     if target and all(table is not target for table, _ in filled):

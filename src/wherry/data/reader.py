@@ -104,7 +104,7 @@ class Reader:
         domain = own.content
         if isinstance(domain, Table):
             assert self.schema is not None
-            domain = to_domain(domain, self.schema, self.settings)
+            domain = to_domain(domain, self.schema, self.settings, self.notes)
         if own.labels is None:
             return domain
         classes = from_one_hot(own.labels)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wherry.core.errors import InputError
+from wherry.core.errors import InputError, listed
 from wherry.core.table_settings import TableSettings
 from wherry.data import table_ids
 from wherry.data.classes import category_key, class_key, loose_key
 from wherry.data.domain import Domain
-from wherry.data.inference import mismatch
+from wherry.data.inference import ONLY_IN_TARGET, mismatch
 from wherry.data.schema import FEATURE_KINDS, Kind, Schema
 from wherry.data.table import Column, Table, as_arrow, as_text, cells, distinct_share, is_empty, name_key
 from wherry.data.table_dates import read_dates
@@ -20,14 +20,19 @@ from wherry.data.table_numbers import read_numbers
 _TELLING_SHARE = 0.9  # Columns with so many different values name the rows equally well.
 
 
-def to_domain(table: Table, schema: Schema, settings: TableSettings) -> Domain:
+def to_domain(table: Table, schema: Schema, settings: TableSettings, notes: list[str] | None = None) -> Domain:
+    """Columns that the schema does not know are left out and named in `notes`; without those, they are refused."""
     features = [name for name, kind in schema.kinds.items() if kind in FEATURE_KINDS]
     positions = {name: position for name in features for position in [table.find(name)] if position is not None}
     roles = {table.find(settings.label_column), table.find(settings.domain_column), table.find(settings.id_column)}
     others = sorted(set(range(len(table.header))) - set(positions.values()) - roles)
     ids, added = _sort_out(table, others, schema, settings)
-    if len(positions) < len(features) or (added and not settings.shared_columns):
+    may_add = settings.shared_columns or (notes is not None and not settings.no_header)
+    if len(positions) < len(features) or (added and not may_add):
         raise mismatch(table, features, [*positions, *added], "the sources")
+    note = f"{ONLY_IN_TARGET}: {listed(added)}."
+    if added and notes is not None and note not in notes:
+        notes.append(note)
 
     numbers = [read_numbers(table, positions[name]) for name in schema.named(Kind.NUMBER)]
     for name, date in schema.dates.items():

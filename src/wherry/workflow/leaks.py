@@ -24,6 +24,7 @@ _CONTINUOUS_SHARE = 0.7
 _MIN_CONTINUOUS_COLUMNS = 3
 _MIN_ROWS_PER_CLASS = 10
 _MIN_ROWS_PER_VALUE = 5
+_MAX_GAP_SHARE = 0.25
 
 
 def same_place(source: Any, target: Any) -> bool:
@@ -81,8 +82,8 @@ def _exceeds_chance(source_keys: np.ndarray, target_keys: np.ndarray, is_continu
     _, rows = np.unique(np.concatenate([source_keys, target_keys]), return_inverse=True)
     in_source = np.bincount(rows[: len(source_keys)], minlength=rows.max() + 1)
     in_target = np.bincount(rows[len(source_keys) :], minlength=rows.max() + 1)
-    if is_continuous and max(in_source.max(), in_target.max()) == 1:
-        return True  # Measurements that never repeat within a domain do not repeat across domains.
+    if is_continuous and min(in_source.max(), in_target.max()) == 1:
+        return True  # Measurements that never repeat within one domain do not come again in another.
     is_pair = in_source + in_target == 2
     within_target, across, within_source = np.bincount(in_source[is_pair], minlength=3)
     by_chance = 2 * np.sqrt((within_source + 1) * (within_target + 1))
@@ -163,13 +164,22 @@ def label_copies(sources: Sequence[Domain], names: list[str]) -> list[str]:
     masks = np.split(np.isin(np.arange(n_rows), chosen), np.cumsum([len(source) for source in sources]))
     sample = [source.take(mask) for source, mask in zip(sources, masks, strict=False)]
     y, *parts = (np.concatenate([getattr(own, part) for own in sample]) for part in ("y", "X", "categories"))
-    _, first, codes = np.unique(y, return_index=True, return_inverse=True)
-    if len(y) < _MIN_ROWS_PER_CLASS * len(first):
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(y) < _MIN_ROWS_PER_CLASS * len(classes):
         return []
-    is_copy = []
-    for part in parts:
-        is_gap = part != part
-        follows_class = ((part == part[first[codes]]) | (is_gap & is_gap[first[codes]])).all(0)
-        n_unlike_first = ((part != part[0]) & ~(is_gap & is_gap[0])).sum(0)
-        is_copy += list(follows_class & (np.minimum(n_unlike_first, len(y) - n_unlike_first) >= _MIN_ROWS_PER_VALUE))
+    is_copy = np.concatenate([_follows_class(part, codes) for part in parts])
     return [name for name, found in zip(names, is_copy, strict=True) if found]
+
+
+def _follows_class(columns: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Which columns vary, and have one value for each class but for a few gaps. A class's value may be a gap."""
+    is_gap = (columns != columns) | (columns == "")
+    by_class = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+    first_filled = np.array([rows[is_gap[rows].argmin(0)] for rows in by_class])[codes]
+    usual = np.take_along_axis(columns, first_filled, 0)
+    is_usually_gap = np.take_along_axis(is_gap, first_filled, 0)
+    agrees = ((columns == usual) | is_gap).all(0)
+    has_few_gaps = (is_gap & ~is_usually_gap).mean(0) <= _MAX_GAP_SHARE
+    is_like_first = (usual == usual[0]) | (is_usually_gap & is_usually_gap[0])
+    counts = [(side & (is_gap == is_usually_gap)).sum(0) for side in (is_like_first, ~is_like_first)]
+    return np.asarray(agrees & has_few_gaps & (np.minimum(*counts) >= _MIN_ROWS_PER_VALUE))
