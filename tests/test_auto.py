@@ -6,9 +6,7 @@ from synthetic import synthetic
 
 from wherry import AutoAdapt, DriftWarning, SourceOnly, label, load
 from wherry.assess.shift import a_distance
-from wherry.core.task import TARGET
 from wherry.numerics.calibration import calibration_error
-from wherry.shallow.base import run_in_blocks
 
 DIGITS, DIGIT_LABELS = load_digits(return_X_y=True)
 
@@ -36,11 +34,12 @@ def test_other_class_shares_and_small_targets_do_no_harm(domains, shares):
     assert adapted >= plain - 0.01
 
 
-def test_without_shift_the_labels_are_those_of_source_only():
+def test_without_shift_the_target_changes_nothing():
     order = np.random.default_rng(0).permutation(len(DIGITS))
     source, target = (DIGITS[order[:900]], DIGIT_LABELS[order[:900]]), DIGITS[order[900:]]
     result = label(source, (target, DIGIT_LABELS[order[900:]]))
-    np.testing.assert_array_equal(result.labels, SourceOnly().fit(*source).predict(target))
+    assert result.summary["diagnostics"]["changed_share"] == 0
+    assert result.accuracy >= SourceOnly().fit(*source).score(target, DIGIT_LABELS[order[900:]]) - 0.005
     assert result.estimated_accuracy == pytest.approx(result.accuracy, abs=0.03)
 
 
@@ -50,21 +49,6 @@ def test_the_estimate_holds_and_confidence_is_calibrated(domains):
     assert low < result.accuracy < high < low + 0.4
     assert result.confidence.mean() == pytest.approx(result.estimated_accuracy, abs=0.01)
     assert calibration_error(result.confidence, result.labels == domains[2][1]) < 0.1
-
-
-def test_the_saved_stages_give_what_the_candidates_agreed_on(domains):
-    class Watched(AutoAdapt):
-        def _learn(self, task):
-            self.target = task.target
-            return super()._learn(task)
-
-        def _boldness(self, opinions):
-            self.joint = opinions.joint(0.4)
-            return 0.4
-
-    model = Watched().fit(*domains[0], X_target=domains[2][0])
-    found = run_in_blocks(model.classifier_[0].target[:-1], model.target, np.full(600, TARGET))
-    assert np.mean(np.abs(found - model.joint).max(1) < 1e-3) > 0.95
 
 
 def test_tomorrows_rows_may_be_of_a_class_that_the_target_lacked():

@@ -39,7 +39,10 @@ def method(request):
 
 @pytest.mark.filterwarnings("ignore::wherry.core.estimator.NoTargetWarning")
 def test_estimator_checks(method):
-    results = check_estimator(method, on_skip=None, on_fail=None)
+    # A repeated row falls into several folds, and a weighted one into one.
+    folds = {f"check_sample_weight_equivalence_on_{kind}_data": "folds" for kind in ("dense", "sparse")}
+    expected = folds if method.name == "auto" else None
+    results = check_estimator(method, expected_failed_checks=expected, on_skip=None, on_fail=None)
     assert len(results) > 40
     assert [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"] == []
 

@@ -8,6 +8,7 @@ from wherry.registry import METHODS as _METHODS
 
 if TYPE_CHECKING:
     from wherry.auto.estimator import AutoAdapt as AutoAdapt
+    from wherry.core.errors import CheckWarning as CheckWarning
     from wherry.core.errors import DriftWarning as DriftWarning
     from wherry.core.errors import InputError as InputError
     from wherry.core.errors import InputWarning as InputWarning
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from wherry.shallow.methods.source_only import SourceOnly as SourceOnly
     from wherry.shallow.methods.tca import TCA as TCA
     from wherry.shallow.methods.tjm import TJM as TJM
+    from wherry.tabular.boosted_trees import BoostedTrees as BoostedTrees
     from wherry.workflow.embedding import embed as embed
     from wherry.workflow.labelling import label as label
     from wherry.workflow.model import Model as Model
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `wherry --help` loads no numerics and MEDA no torch.
 _HOMES = {
     "ImageSettings": "wherry.core.image_settings",
+    "CheckWarning": "wherry.core.errors",
     "DriftWarning": "wherry.core.errors",
     "InputWarning": "wherry.core.errors",
     "InputError": "wherry.core.errors",

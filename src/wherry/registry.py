@@ -15,6 +15,7 @@ METHODS = {
     "auto": "wherry.auto.estimator:AutoAdapt",
     "meda": "wherry.shallow.methods.meda:MEDA",
     "source-only": "wherry.shallow.methods.source_only:SourceOnly",
+    "boosted-trees": "wherry.tabular.boosted_trees:BoostedTrees",
     "m3sda": "wherry.deep.methods.m3sda:M3SDA",
     "m3sda-beta": "wherry.deep.methods.m3sda:M3SDABeta",
     "source-only-network": "wherry.deep.methods.source_network:SourceOnlyNetwork",

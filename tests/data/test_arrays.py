@@ -52,7 +52,7 @@ def test_a_file_of_several_domains_needs_its_variables_named(tmp_path):
 def test_svmlight_columns_line_up_whatever_indexes_a_file_uses(tmp_path):
     (tmp_path / "s.svm").write_text("+1 0:1 1:5\n-1 2:5 3:1\n" * 5)
     (tmp_path / "t.svm").write_text("1 1:5\n-1 2:5\n")
-    result = label(tmp_path / "s.svm", tmp_path / "t.svm")
+    result = label(tmp_path / "s.svm", tmp_path / "t.svm", method="source-only")
     assert (list(result.labels), result.accuracy) == (["+1", "-1"], 1)
     (tmp_path / "wider.svm").write_text("0 2:5 90:1\n")
     assert list(result.model.predict(tmp_path / "wider.svm")) == ["-1"]

@@ -36,7 +36,7 @@ def test_categories_are_features_in_any_spelling(tmp_path):
     result = label(
         table(0), saved(target.assign(colour=" " + target.colour.str.upper()), tmp_path / "t.csv"), out=tmp_path / "run"
     )
-    assert (result.accuracy, result.summary["features"]) == (1, 6)
+    assert (result.accuracy, result.summary["features"]) == (1, 4)
     assert "'colour'" in result.summary["notes"][0]
     with pytest.warns(UserWarning, match="new or rare.*1 in 'colour'"):
         assert len(load(tmp_path / "run").predict(target[:1].assign(colour="green"))) == 1
@@ -48,8 +48,9 @@ def test_a_table_of_categories_alone():
 
 def test_numbers_are_categories_only_when_named():
     source, target = (table(seed).assign(colour=lambda frame: 10 * frame.label) for seed in (0, 1))
-    assert label(source, target).summary["features"] == 4
-    assert label(source, target, tables=TableSettings(category_column="Colour")).summary["features"] == 6
+    assert label(source, target, method="source-only").summary["features"] == 4
+    named = TableSettings(category_column="Colour")
+    assert label(source, target, method="source-only", tables=named).summary["features"] == 6
 
 
 @pytest.mark.parametrize("cells", [["1.5"] * 89 + ["high"], [f"{n % 4} kg" for n in range(90)], ["5%", "7%"] * 45])
@@ -61,7 +62,7 @@ def test_a_measurement_never_becomes_a_category(tmp_path, cells):
 def test_text_that_names_each_row_is_an_id_and_no_feature():
     source, target = (table(seed).assign(specimen=[f"leaf {seed} no {n}" for n in range(90)]) for seed in (0, 1))
     result = label(source, target)
-    assert (result.summary["features"], result.ids[3]) == (6, "leaf 1 no 3")
+    assert (result.summary["features"], result.ids[3]) == (4, "leaf 1 no 3")
     assert result.summary["columns"]["specimen"] == "id"
 
 

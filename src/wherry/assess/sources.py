@@ -5,11 +5,9 @@ from itertools import product
 import numpy as np
 
 from wherry.assess.ridge import held_out_skill, ridge_labels, skill
+from wherry.core.findings import Harm
 from wherry.core.task import Task
 from wherry.numerics.neighbours import nearest
-
-RANDOM_LABELS = "its labels cannot be told from its features"
-UNRELATED = "it agrees with no other source, and the target is not like it"
 
 _ROWS = 2000
 _LEAST_ROWS = 20
@@ -17,7 +15,7 @@ _PUPILS = 6  # Per source, so that the time grows with the sources and not with 
 _FAINT = 0.35  # Of the skill that the best source shows.
 
 
-def find_harmful(aligned: Task, shared: Task) -> dict[int, str]:
+def find_harmful(aligned: Task, shared: Task) -> dict[int, Harm]:
     """The sources to leave out, and why. The same rows come scaled per domain and scaled as one."""
     members = _members(aligned)
     if len(members) < 2:
@@ -31,7 +29,7 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, str]:
         """Those that are far below the best source, and hardly above guessing."""
         return np.flatnonzero((skill + errors < _FAINT * best) & (skill < 3 * errors + best / 10)).tolist()
 
-    harmful = dict.fromkeys(at_chance(learnable), RANDOM_LABELS)
+    harmful: dict[int, Harm] = dict.fromkeys(at_chance(learnable), "random-labels")
     np.fill_diagonal(skills, np.nan)
     skills[list(harmful)] = skills[:, list(harmful)] = np.nan
     agreement = np.fmax.reduce(np.fmax(skills, skills.T), 0)
@@ -39,7 +37,7 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, str]:
     needed = 2 / 3 if np.fmax.reduce(agreement) > best / 2 else 1 / 3
     if alone := at_chance(agreement):
         nearness = _nearness(shared, members)
-        harmful |= {source: UNRELATED for source in alone if nearness[source] < needed}
+        harmful |= {source: "unrelated" for source in alone if nearness[source] < needed}
     return harmful if len(harmful) < len(members) else {}
 
 

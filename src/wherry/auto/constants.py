@@ -1,38 +1,36 @@
-"""How far to follow the bold candidates, and how much to believe the result.
-
-These constants were set on the ten suites. benchmarks/auto_trust.py fits them afresh, and judges them by leaving
-each suite out.
-"""
+"""The fitted constants of `auto`. benchmarks/auto_constants.py produces them, and judges them on data left out."""
 
 from dataclasses import dataclass
 
-import numpy as np
-from scipy.special import expit, logit
-
 
 @dataclass(frozen=True)
-class Constants:
-    steepness: float = 60.0
-    burden: float = 0.25
-    offset: float = 0.04
-    slope: float = 1.58
-    width: float = 0.38
-
-    def boldness(self, gain: float, imbalance: float) -> float:
-        """The bold candidates' weight, from how much more confident they are than the cautious ones.
-
-        Alignment takes the classes' shares to be the sources'. Where they are not, it splits classes, and its
-        candidates split them in different ways. The more the shares seem to differ, the more gain it has to show.
-        """
-        return float(expit(self.steepness * (gain - self.burden * min(imbalance, 0.35))))
-
-    def estimate(self, confidence: float) -> float:
-        """The accuracy to expect, from the mean of the candidates' joint confidence."""
-        return float(expit(self.offset + self.slope * logit(np.clip(confidence, 0.001, 0.999))))
-
-    def margin(self, estimate: float, n_rows: int) -> float:
-        """Half the interval: the estimate's own error, and the luck of the draw in a small target."""
-        return float(np.sqrt((estimate * (1 - estimate) + 0.005) * (self.width**2 + 2.7 / n_rows)))
+class CombinerConstants:
+    # The logit of the cluster candidates' vote, in the fields of `ClusterSigns`.
+    cluster_bias: float
+    cluster_skill: float
+    cluster_tree_gain: float
+    cluster_evenness: float
+    # The logit of the aligned group's part of that vote, in the fields of `AlignmentSigns`.
+    aligned_bias: float
+    aligned_gain: float
+    aligned_label_shift: float
+    # The class Gaussians' part of what the aligned group leaves.
+    gaussian_share: float
+    # How strongly the inductive candidates' weights are drawn towards equal ones.
+    stacking_penalty: float
+    # The sources' class priors count with the power 1 − this, since the target's are not known.
+    prior_discount: float
 
 
-FITTED = Constants()
+COMBINER = CombinerConstants(
+    cluster_bias=-19.0,
+    cluster_skill=8.0,
+    cluster_tree_gain=-2.0,
+    cluster_evenness=15.0,
+    aligned_bias=1.5,
+    aligned_gain=12.0,
+    aligned_label_shift=-6.3,
+    gaussian_share=0.6,
+    stacking_penalty=0.1,
+    prior_discount=0.1,
+)

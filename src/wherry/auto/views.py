@@ -1,4 +1,4 @@
-"""The three scalings that the candidates see the data in. No one of them suits all data."""
+"""The three scalings that the kernel candidates see the numbers in. No one of them suits all data."""
 
 from dataclasses import dataclass, replace
 
@@ -7,10 +7,11 @@ from sklearn.utils.extmath import randomized_svd
 
 from wherry.assess.ridge import held_out_skill
 from wherry.core.task import Task
+from wherry.shallow.embedders import after
 from wherry.shallow.scaling import fit_scaling
 from wherry.shallow.stages import Linear, SignedRoot, Stage, UnitRows, run
 
-_LEAST_DIRECTIONS, _MOST_DIRECTIONS = 128, 512
+_MIN_DIRECTIONS, _MAX_DIRECTIONS = 128, 512
 _FITTING_ROWS = 3000
 
 
@@ -20,32 +21,46 @@ class View:
     task: Task  # After the stages.
 
 
-def fit_root(task: Task) -> list[Stage]:
-    """Square roots even out counts, intensities and activations: columns that keep one sign."""
+def fit_views(task: Task, earlier: list[Stage]) -> dict[str, View]:
+    """Rows of unit length, z-scores of all rows as one, and z-scores within each domain.
 
-    X = task.source[:_FITTING_ROWS]
-    one_signed = np.minimum(np.mean(X < 0, 0), np.mean(X > 0, 0)) < 0.1
-    return [SignedRoot()] if one_signed.mean() > 0.5 else []
-
-
-def fit_views(task: Task) -> dict[str, View]:
-    """Rows of unit length, z-scores of all rows as one, and z-scores within each domain."""
-    views = {
-        "unit": _reduced([UnitRows()], task),
-        "shared": _reduced(fit_scaling("shared", task), task),
-        "per-domain": _reduced(fit_scaling("per-domain", task), task),
+    `earlier` are the stages that the task has been through.
+    """
+    root = _fit_root(task)
+    task = after(root, task)
+    scalings: dict[str, list[Stage]] = {
+        "unit": [UnitRows()],
+        "shared": fit_scaling("shared", task),
+        "per-domain": fit_scaling("per-domain", task),
     }
+    views = {}
+    for name, scaling in scalings.items():
+        view = reduced(scaling, task)
+        views[name] = View([*earlier, *root, *view.stages], view.task)
     # Where columns differ in their units, the largest drown the rest in a row of unit length.
-    rows = slice(min(len(task.y), max(_FITTING_ROWS, 10 * task.n_classes)))
-    unit, shared = (1 - held_out_skill(views[name].task.X[rows], task.y[rows]) for name in ("unit", "shared"))
-    return views | {"unit": views["shared"]} if unit > 1.5 * shared + 0.05 else views
+    if _held_out_error(views["unit"].task) > 1.5 * _held_out_error(views["shared"].task) + 0.05:
+        views["unit"] = views["shared"]
+    return views
 
 
-def _reduced(stages: list[Stage], task: Task) -> View:
+def reduced(stages: list[Stage], task: Task) -> View:
+    """The stages, and then the top singular directions if the rows are wide."""
     X = run(stages, task.X, task.domain).astype(np.float32, copy=False)
-    count = int(np.clip(2 * task.n_classes, _LEAST_DIRECTIONS, _MOST_DIRECTIONS))
+    count = int(np.clip(2 * task.n_classes, _MIN_DIRECTIONS, _MAX_DIRECTIONS))
     if X.shape[1] <= count:
         return View(stages, replace(task, X=X))
     sample = X[:: max(1, len(X) // max(_FITTING_ROWS, 10 * count))]
     projection = Linear(randomized_svd(sample, count, n_iter=2, random_state=0)[2].T)
     return View([*stages, projection], replace(task, X=projection(X, task.domain)))
+
+
+def _fit_root(task: Task) -> list[Stage]:
+    """Square roots even out counts, intensities and activations: columns that keep one sign."""
+    X = task.source[:_FITTING_ROWS]
+    is_one_signed = np.minimum(np.mean(X < 0, 0), np.mean(X > 0, 0)) < 0.1
+    return [SignedRoot()] if is_one_signed.mean() > 0.5 else []
+
+
+def _held_out_error(task: Task) -> float:
+    n_rows = min(len(task.y), max(_FITTING_ROWS, 10 * task.n_classes))
+    return 1 - held_out_skill(task.X[:n_rows], task.y[:n_rows])

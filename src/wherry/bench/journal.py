@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,15 @@ class Journal:
             if self._path and is_first_process():
                 _append(self._path, self._records[key])
         return self._records[key]
+
+
+@cache
+def code_digest() -> str:
+    """Of wherry's source, so that results of other code are not taken for this code's."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
 
 
 def _read(path: Path) -> dict[str, Record]:

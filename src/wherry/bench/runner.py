@@ -12,10 +12,11 @@ import numpy as np
 
 from wherry.bench import domainnet
 from wherry.bench.columns import Column, plan_columns
-from wherry.bench.journal import Journal, Record
+from wherry.bench.journal import Journal, Record, code_digest
 from wherry.bench.protocol import Protocol
 from wherry.bench.store import Store
-from wherry.bench.suites import Pairing, Suite, all_pairs, find_suites, leave_one_out
+from wherry.bench.suite import Pairing, Suite, all_pairs, leave_one_out
+from wherry.bench.suites import find_suites
 from wherry.bench.trials import Trial
 from wherry.core.errors import InputError, listed
 from wherry.core.image_settings import ImageSettings
@@ -31,6 +32,7 @@ class Scores:
     accuracies: dict[str, np.ndarray]  # By column, in percent: one row per task and one column per seed.
     comparable: bool  # Whether the protocol is the one of the published figures.
     remark: str
+    records: dict[str, list[Record]] = field(default_factory=dict)  # By column: all that each run measured.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,14 +56,15 @@ class Benchmark:
         # A suite that names a backbone is one of frozen features.
         shared = {"device": self.device, "frozen": bool(suite.backbone), **asdict(images)}
         columns = plan_columns(self.methods, self.settings, shared, protocol, suite.as_published)
-        domains, tests = suite.domains(store), suite.domains(store, test=True)
+        suite, domains = suite.opened(store)
+        tests = suite.domains(store, test=True)
         tasks = self._tasks(suite, [name for name in domains if name in tests or not suite.test_files], store)
         embedded = cache(partial(_embedded, cache(lambda settings: Inputs(images=settings, device=self.device))))
 
         digest = cache(lambda name: joblib.hash(domains[name], coerce_mmap=True)[:12])
 
         def attempt(column: Column, task: Pairing, seed: int) -> Record:
-            trial = Trial([domains[name] for name in task[0]], domains[task[1]], tests.get(task[1]))
+            trial = replace(suite.trial(domains, task), test=tests.get(task[1]))
             trial = trial.with_first_classes(column.n_classes) if column.n_classes else trial
             if trial.target.is_images and not column.estimator.takes_images:
                 features = partial(embedded, images.for_method(column.estimator))
@@ -72,6 +75,7 @@ class Benchmark:
             return (trial.combined() if protocol.pairing == "source-combine" else trial).run(column, seed)
 
         accuracies = {column.title: np.empty((len(tasks), protocol.seeds)) for column in columns}
+        records: dict[str, list[Record]] = {column.title: [] for column in columns}
         with step(f"Running {suite.name}", len(columns) * len(tasks) * protocol.seeds) as advance:
             for column, (row, task), seed in product(columns, enumerate(tasks), range(protocol.seeds)):
                 question = {
@@ -83,21 +87,25 @@ class Benchmark:
                 }
                 question |= {"skew": protocol.skew, "pairing": protocol.pairing, "images": asdict(images)}
                 question |= {
+                    "code": code_digest(),
                     "data": [digest(name) for name in (*task[0], task[1])],
                     "settings": column.estimator.settings(),
                 }
                 record = journal.recall(question, partial(attempt, column, task, seed))
                 accuracies[column.title][row, seed] = 100 * record["accuracy"]
+                records[column.title].append(record)
                 advance(1)
 
         names = [f"{'+'.join(sources) if len(sources) < 3 else 'others'} > {target}" for sources, target in tasks]
         if protocol.pairing == "single-best":
             names, accuracies = _single_best(tasks, accuracies)
+            records = {}
         missing = [name for name in suite.files if name not in domains]
         remark = (
             f"Partial: {suite.name} lacks {listed(missing)}. The rest comes from: {suite.origin}" if missing else ""
         )
-        return Scores(suite.name, names, accuracies, not protocol.skew and protocol.pairing != "single-best", remark)
+        is_comparable = not protocol.skew and protocol.pairing != "single-best"
+        return Scores(suite.name, names, accuracies, is_comparable, remark, records)
 
     def _tasks(self, suite: Suite, present: list[str], store: Store) -> list[Pairing]:
         pairing, tasks = self.protocol.pairing, suite.tasks

@@ -1,9 +1,7 @@
-"""The suites: their domains, their tasks and their preprocessing."""
+"""The suites by name, and those of arrays and images with their preprocessing."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -11,48 +9,13 @@ from PIL import Image
 from sklearn.preprocessing import StandardScaler, normalize
 
 from wherry.bench import domainnet
-from wherry.bench.store import MissingDataError, Store
+from wherry.bench.store import Store
+from wherry.bench.suite import Suite, all_pairs, leave_one_out
+from wherry.bench.table_suites import MEASUREMENTS, TABLES
 from wherry.core.errors import InputError
 from wherry.core.image_settings import DEFAULT_BACKBONE
 from wherry.data.domain import Domain
 from wherry.data.reader import Reader
-
-Pairing = tuple[tuple[str, ...], str]  # The sources' names and the target's.
-
-
-def _read(store: Store, place: str) -> Domain:
-    file, colon, variables = place.partition(":")
-    return Reader().read(f"{store.path(file)}{colon}{variables}", place)
-
-
-@dataclass(frozen=True)
-class Suite:
-    name: str
-    files: Mapping[str, str]  # Each domain's place in the data folder.
-    tasks: Sequence[Pairing]
-    origin: str  # Where the files come from.
-    prepare: Callable[[np.ndarray], np.ndarray] | None = None  # Applied to each domain on its own.
-    as_published: bool = False  # The paper's preprocessing is applied, so methods add no scaling of their own.
-    test_files: Mapping[str, str] | None = None  # Scored in place of the target that the method saw.
-    backbone: str | None = None
-    read: Callable[[Store, str], Domain] = _read
-
-    def domains(self, store: Store, *, test: bool = False) -> dict[str, Domain]:
-        """Those whose files are there."""
-        found = {}
-        for name, place in ((self.test_files or {}) if test else self.files).items():
-            with suppress(MissingDataError):
-                domain = self.read(store, place)
-                found[name] = replace(domain, name=name, X=self.prepare(domain.X) if self.prepare else domain.X)
-        return found
-
-
-def all_pairs(names: Sequence[str]) -> list[Pairing]:
-    return [((source,), target) for source, target in permutations(names, 2)]
-
-
-def leave_one_out(names: Sequence[str]) -> list[Pairing]:
-    return [(tuple(name for name in names if name != target), target) for target in names]
 
 
 def _shares(X: np.ndarray) -> np.ndarray:
@@ -164,16 +127,31 @@ _OF_THE_PAPERS = [
         read=domainnet.read_split,
     ),
 ]
-SUITES = {suite.name: suite for suite in (*_OF_THE_PAPERS, _PACS, *TEN)}
+GROUPS = {"tables": TABLES, "measurements": MEASUREMENTS, "ten": TEN}
+SUITES = {suite.name: suite for suite in (*_OF_THE_PAPERS, _PACS, *TEN, *TABLES, *MEASUREMENTS)}
 
 
 def find_suites(name: str) -> list[Suite]:
-    """A suite by its name, the group `ten`, or a folder whose files and subfolders are the domains."""
+    """A suite or a group of them by its name, or a folder whose files and subfolders are the domains."""
     key = name.lower().replace("_", "-")
-    if key == "ten" or key in SUITES:
-        return TEN if key == "ten" else [SUITES[key]]
+    if key in GROUPS:
+        return GROUPS[key]
+    if key in SUITES:
+        return [SUITES[key]]
     if not Path(name).is_dir():
-        raise InputError(f"{name!r} is neither a folder of domains nor a suite. The suites: ten, {', '.join(SUITES)}.")
+        known = ", ".join([*GROUPS, *SUITES])
+        raise InputError(f"{name!r} is neither a folder of domains nor a suite. The suites: {known}.")
     paths = [path for path in sorted(Path(name).iterdir()) if path.name[0] != "." and path.suffix.lower() != ".md"]
-    files, reader = {path.name: str(path) for path in paths}, Reader()
-    return [Suite(name, files, leave_one_out(list(files)), name, read=lambda _, place: reader.read(place, place))]
+    files = {path.name: str(path) for path in paths}
+    return [FolderSuite(name, files, leave_one_out(list(files)), name)]
+
+
+@dataclass(frozen=True)
+class FolderSuite(Suite):
+    def domains(self, store: Store, *, test: bool = False) -> dict[str, Domain]:
+        """All are read together, so that they have one schema."""
+        if test or not self.files:
+            return {}
+        *others, last = self.files.items()
+        sources, target = Reader().read_together(others, last[1])
+        return {name: replace(domain, name=name) for name, domain in zip(self.files, [*sources, target], strict=True)}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wherry.bench.measures import MEASURES_FILE
 from wherry.bench.runner import Scores
 from wherry.core.files import replacing
 from wherry.core.outputs import require_replaceable, write_csv
@@ -51,13 +52,16 @@ def remarks(results: Sequence[Scores]) -> list[str]:
 
 
 def as_text(results: Sequence[Scores]) -> str:
-    rows = grid(results)
+    return "\n".join([aligned(grid(results)), *remarks(results)])
+
+
+def aligned(rows: Grid) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join([first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))])
         for first, *rest in rows
     ]
-    return "\n".join([*lines, *remarks(results)])
+    return "\n".join(lines)
 
 
 def _table_paths(folder: Path) -> list[Path]:
@@ -65,9 +69,7 @@ def _table_paths(folder: Path) -> list[Path]:
 
 
 def require_own_tables(folder: Path) -> None:
-    """Tables carry no mark of their own, so they count as wherry's only beside its results."""
-    if not (folder / "results.jsonl").exists():
-        require_replaceable(_table_paths(folder))
+    require_replaceable([*_table_paths(folder), folder / MEASURES_FILE])
 
 
 def write_tables(results: Sequence[Scores], folder: Path) -> None:

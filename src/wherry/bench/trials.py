@@ -13,6 +13,7 @@ from wherry.core.errors import InputWarning
 from wherry.data.classes import encode, find_classes
 from wherry.data.domain import Domain
 from wherry.numerics.calibration import calibration_error
+from wherry.numerics.classes import brier_score
 from wherry.registry import build_method
 from wherry.workflow.labelling import label
 
@@ -74,10 +75,14 @@ class Trial:
             scored = self.test or self.target
             found = result.model.label(scored) if self.test else result
         readable = ~np.isnan(found.confidence)
-        right = (encode(np.asarray(scored.y), found.classes) == found.probabilities.argmax(1))[readable]
+        y_true = encode(np.asarray(scored.y), found.classes)[readable]
+        right = y_true == found.codes[readable]
         estimate = {key: value for key, value in result.summary.items() if key.startswith("estimated_accuracy")}
         return estimate | {
             "accuracy": float(right.mean()),
+            "balanced_accuracy": float(np.mean([right[y_true == code].mean() for code in np.unique(y_true)])),
+            "brier": brier_score(found.probabilities[readable], y_true),
+            "has_doubts": bool(result.summary.get("doubts")),
             "calibration_error": calibration_error(found.confidence[readable], right),
             "seconds": round(time.perf_counter() - start, 2),
         }

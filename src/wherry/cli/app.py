@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Literal, NoReturn
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
@@ -31,6 +31,7 @@ Assignments = Annotated[
     list[str] | None, Parameter(name="--set", help="NAME=VALUE, a setting of the method. Repeatable.")
 ]
 Device = Annotated[str, Parameter(help="auto, cpu, cuda or cuda:N. auto uses a GPU for networks only.")]
+Details = Annotated[bool, Parameter(help="Add each sample's novelty score and its probability of each class.")]
 _METHOD_HELP = f"One of {', '.join(METHODS)}."
 _TABLES, _IMAGES, _PROTOCOL = TableSettings(), ImageSettings(), Protocol()
 
@@ -42,6 +43,9 @@ def label(
     out: Path,
     method: Annotated[str, Parameter(help=_METHOD_HELP)] = DEFAULT_METHOD,
     assignments: Assignments = None,
+    metric: Literal["accuracy", "balanced-accuracy"] | None = None,
+    class_share: list[str] | None = None,
+    details: Details = False,
     seed: int = 0,
     device: Device = "auto",
     tables: Tables = _TABLES,
@@ -57,6 +61,10 @@ def label(
         The file or image folder to label.
     out
         The folder for predictions.csv, report.html, summary.json and model.safetensors.
+    metric
+        What the labels are chosen for. accuracy, unless given; balanced-accuracy counts each class the same.
+    class_share
+        CLASS=SHARE, such as yes=0.05, if you know that class's share of the target. Repeatable.
     seed
         Fixes every random choice.
     """
@@ -71,6 +79,9 @@ def label(
         out=out,
         method=method,
         settings=settings,
+        metric=metric,
+        class_shares=_class_shares(class_share),
+        details=details,
         seed=seed,
         device=device,
         tables=tables,
@@ -89,6 +100,7 @@ def predict(
     /,
     *,
     out: Path,
+    details: Details = False,
     backbone: str | None = None,
     device: Device = "auto",
     tables: Tables = _TABLES,
@@ -109,7 +121,7 @@ def predict(
     from wherry.cli.terminal import say
     from wherry.workflow.model import load
 
-    count = load(model, device=device, backbone=backbone).label_into(out, samples, tables=tables)
+    count = load(model, device=device, backbone=backbone).label_into(out, samples, tables=tables, details=details)
     say(f"Wrote {count:,} rows to {out}")
 
 
@@ -133,9 +145,7 @@ def embed(folder: str, /, *, out: Path, device: Device = "auto", images: Images 
 
 @app.command(sort_key=4)
 def bench(
-    suite: str,
-    /,
-    *,
+    *suites: str,
     data: Annotated[Path | None, Parameter(env_var="WHERRY_DATA")] = None,
     method: Annotated[list[str] | None, Parameter(help=f"{_METHOD_HELP} Repeatable.")] = None,
     assignments: Assignments = None,
@@ -149,8 +159,9 @@ def bench(
 
     Parameters
     ----------
-    suite
-        Such as office-caltech-surf, usps-mnist or pacs, or a folder of your own domains. An unknown name lists all.
+    suites
+        Such as office-caltech-surf or pacs, the groups tables, measurements and ten, or a folder of your own domains.
+        An unknown name lists all.
     data
         The folder that holds the data sets.
     out
@@ -158,19 +169,25 @@ def bench(
     download
         Accept DomainNet's terms, which a run without this shows, and fetch it.
     """
-    from wherry.bench import tables
+    from wherry.bench import measures, tables
     from wherry.bench.runner import Benchmark
     from wherry.cli.terminal import say
 
+    if not suites:
+        raise InputError("Name a suite, such as tables. An unknown name lists all.")
     data, out = data and data.expanduser(), out and out.expanduser()
     if out:
         tables.require_own_tables(out)
     methods, settings = method or ["source-only", "meda", "auto"], _settings(assignments)
     benchmark = Benchmark(methods=methods, settings=settings, protocol=protocol, images=images, device=device)
-    results = benchmark.run(suite, data, out, download=download)
+    groups = {name: benchmark.run(name, data, out, download=download) for name in suites}
+    results = [scores for group in groups.values() for scores in group]
     say(tables.as_text(results))
+    if len(results) > 1:
+        say(f"\n{tables.aligned(measures.group_means(groups))}")
     if out:
         tables.write_tables(results, out)
+        measures.write_measures(groups, out)
 
 
 @app.command(sort_key=5)
@@ -193,6 +210,20 @@ def _settings(assignments: Sequence[str] | None) -> dict[str, str]:
         if "=" not in assignment:
             raise InputError(f"--set {assignment} has no value. Write --set NAME=VALUE.")
     return dict(assignment.split("=", 1) for assignment in assignments or ())
+
+
+def _class_shares(assignments: Sequence[str] | None) -> dict[str, float] | None:
+    shares = {}
+    for assignment in assignments or ():
+        name, _, share = assignment.rpartition("=")  # A class may be called <=50K.
+        try:
+            value = float(share.strip().removesuffix("%").replace(",", "."))
+        except ValueError:
+            name = ""
+        if not name or name in shares:
+            raise InputError(f"--class-share {assignment} must be CLASS=SHARE, such as yes=0.05, once for each class.")
+        shares[name] = value / 100 if "%" in share else value
+    return shares or None
 
 
 @command_line()

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wherry.core.errors import InputError, listed
 from wherry.core.files import PathLike
+from wherry.core.findings import Assessment
 from wherry.core.limits import require_memory
 from wherry.core.model_file import State, write_model
 from wherry.core.pipelines import require_transformed_target, require_unseen_target_labels
 from wherry.core.settings import Seed, check_settings, plain, setting_types
 from wherry.core.sparse_reduction import fit_reduction, reduce_rows
-from wherry.core.task import TARGET, Task, arrange, domain_ids, require_same_order, source_labels
+from wherry.core.task import TARGET, Task, arrange, domain_ids, require_same_order, row_weights, source_labels
 
 _ROUTED = {"sample_domain": True}
 
@@ -60,6 +61,35 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         """Whether `label()` should pass images themselves, and not their frozen features."""
         return False
 
+    @property
+    def takes_gaps(self) -> bool:
+        """Whether rows may hold NaN for a gap, and codes for categories."""
+        return False
+
+    @property
+    def category_sizes(self) -> list[int]:
+        return []
+
+    @property
+    def assessment(self) -> Assessment | None:
+        """How far to trust the target's labels, if the method can say."""
+        return None
+
+    def require_saveable(self) -> None:
+        """Refuse, even before the fit, if the model could not be written as data."""
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's label, as a position in `classes_`."""
+        return np.asarray(probabilities.argmax(1))
+
+    def novelty(self, X: Any, probabilities: np.ndarray) -> np.ndarray:
+        """For target rows and their probabilities: how unlike all classes each is, from 0 to 1; NaN if unknown."""
+        return np.full(len(probabilities), np.nan)
+
+    def vectors(self, X: Any) -> np.ndarray:
+        """Rows as finite numbers, on the same scale for all domains."""
+        return self.dense(X)
+
     def diagnostics(self) -> dict[str, Any]:
         """What the fit found out, as JSON values for the summary."""
         return {}
@@ -70,6 +100,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         The target is `X_target`, or the rows of `X` whose `sample_domain` is negative; `y` is ignored on those.
         Each `sample_domain` from 0 up is one source. Without it, all of `X` is one source.
         """
+        return self._fit_rows(X, y, sample_domain, X_target, None)
+
+    def _fit_rows(self, X: Any, y: Any, sample_domain: Any, X_target: Any, sample_weight: Any) -> Self:
         check_settings(self)
         require_same_order(X, y=y, sample_domain=sample_domain)
         if X_target is not None:
@@ -81,13 +114,19 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             raise InputError("Every sample_domain is negative, so there is no source. Give sources ids from 0 up.")
         if not is_source.all():
             require_unseen_target_labels()
+        is_target = ~is_source
+        weights = None
+        if sample_weight is not None:
+            weights = row_weights(sample_weight, is_source)
+            is_source = weights > 0
+            weights = weights[is_source]
         classes, codes = np.unique(source_labels(y, is_source), return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"The sources hold only one class, {listed(classes)}. Give labelled rows of at least two.")
 
         self.reduction_ = fit_reduction(X if is_source.all() else X[is_source])
         X = self.dense(X)
-        source, target = (X, X[:0]) if is_source.all() else (X[is_source], X[~is_source])
+        source, target = (X, X[:0]) if is_source.all() else (X[is_source], X[is_target])
         self._packed_target = _fingerprint(target) if len(target) else None
         if X_target is not None:
             if len(target):
@@ -99,7 +138,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
         self.source_ids_, domain = np.unique(ids[is_source], return_inverse=True)
         seed = int(np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state)
-        self._fit(arrange(source, codes, domain, target, seed), seed)
+        task = arrange(source, codes, domain, target, seed, weights)
+        self._class_names = classes
+        self._fit(replace(task, category_sizes=self.category_sizes), seed)
         self.classes_ = classes
         return self
 
@@ -111,8 +152,8 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         return self._probabilities(*self._new_rows(X, sample_domain))
 
     def predict(self, X: Any, sample_domain: Any = None) -> np.ndarray:
-        """Each row's most probable class. Rows are the target's, unless `sample_domain` says otherwise."""
-        best = self.predict_proba(X, sample_domain).argmax(1)
+        """Each row's label. Rows are the target's, unless `sample_domain` says otherwise."""
+        best = self.decide(self.predict_proba(X, sample_domain))
         return np.asarray(self.classes_[best])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> float:
@@ -132,7 +173,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
                 "score ignores y on target rows, and these are all target rows. "
                 "To measure a finished model, use accuracy_score(y, model.predict(X))."
             )
-        predicted = self.classes_[self._probabilities(X[scored], domain[scored]).argmax(1)]
+        predicted = self.classes_[self.decide(self._probabilities(X[scored], domain[scored]))]
         weights = None if sample_weight is None else np.asarray(sample_weight)[scored]
         return float(accuracy_score(source_labels(y, scored), predicted, sample_weight=weights))
 
@@ -146,6 +187,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def to_state(self) -> State:
         check_is_fitted(self)
+        self.require_saveable()
         return {
             "name": self.name,
             "settings": self.settings(),
@@ -176,7 +218,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             names = list(getattr(self, "feature_names_in_", []))
             if len(names) == len(X.columns) and set(names) == set(X.columns):
                 X = X[names]
-        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+        finite = "allow-nan" if self.takes_gaps and not sparse.issparse(X) else True
+        dtypes = [np.float64, np.float32]
+        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes, ensure_all_finite=finite)
 
     def dense(self, X: Any) -> np.ndarray:
         """Rows as the method takes them. Wide sparse ones are reduced, as they were for the fit."""
@@ -203,6 +247,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.takes_gaps
         return tags
 
 

@@ -8,7 +8,17 @@ A tree of format 1 holds `method`. Unless an estimator's own `save` wrote it, it
 
 from typing import Any
 
+import numpy as np
+
 Tree = dict[str, Any]
+
+_APPROACHES = {
+    "too small": "small-target",
+    "cannot be told": "no-shift",
+    "only smoothed": "smoothed",
+    "aligned in part": "partly-aligned",
+    "were aligned": "aligned",
+}
 
 
 def upgrade(tree: Tree) -> Tree:
@@ -22,13 +32,44 @@ def upgrade(tree: Tree) -> Tree:
 
 
 def _upgrade_method(method: Tree) -> None:
+    if method["name"] == "auto":
+        _upgrade_auto(method["fitted"], len(method["classes"]))
     blueprint = method["fitted"].get("blueprint")  # Only a deep method has one.
     if blueprint and blueprint["format"]:
         _keep_pixel_range(blueprint["format"])
         _keep_pixel_range(method["settings"])
 
 
+def _upgrade_auto(fitted: Tree, n_classes: int) -> None:
+    """It took filled tables only, and kept its findings as sentences."""
+    findings = fitted.pop("findings")
+    estimate = None
+    if "estimated_accuracy" in findings:
+        low, high = findings["estimated_accuracy_interval"]
+        estimate = {"accuracy": findings["estimated_accuracy"], "low": low, "high": high}
+    sentence = findings.get("approach", "")
+    fitted["assessment"] = {
+        "approach": next((name for words, name in _APPROACHES.items() if words in sentence), "no-target"),
+        "source_accuracy": findings["source_accuracy"],
+        "sources": [_source_verdict(source) for source in findings["sources"]],
+        "votes": {"aligned kernels": findings["boldness"]} if findings.get("boldness") else {},
+        "estimate": estimate,
+        "changed_share": findings.get("changed_share"),
+        "doubts": [{"kind": "recorded", "details": {"text": text}} for text in findings.get("doubts", [])],
+    }
+    fitted |= {"class_weights": np.ones(n_classes), "vectors": []}
+    fitted |= {"columns": None, "schema": None, "vocabulary": None}
+
+
+def _source_verdict(source: Tree) -> Tree:
+    harm = None
+    if "left_out" in source:
+        harm = "unrelated" if "agrees with no other" in source["left_out"] else "random-labels"
+    return {"harm": harm, "agreement": source.get("agreement")}
+
+
 def _upgrade_inputs(inputs: Tree) -> None:
+    inputs["vocabulary"] = None
     inputs.setdefault("recipe", None)  # The earliest files have none.
     layout = inputs.pop("layout")
     inputs["schema"] = layout and _schema(layout)

@@ -21,7 +21,12 @@ from wherry.core.drafts import drafting, move_into_place
 _CONFIDENCE = re.compile(r"([01]\.\d{4})?")
 _SUMMARY_KEYS = {"wherry_version", "method", "settings", "versions", "sources", "target", "classes"}
 _REPORT_OPENING = '<!doctype html>\n<html lang="en" data-wherry_version="'
-_BENCH_TABLE_OPENINGS = {"table.csv": "Task,", "table.md": "| Task |", "table.tex": "\\begin{tabular}"}
+_BENCH_TABLE_OPENINGS = {
+    "table.csv": "Task,",
+    "table.md": "| Task |",
+    "table.tex": "\\begin{tabular}",
+    "measures.csv": "group,suite,method,",
+}
 
 
 class Standing(Enum):

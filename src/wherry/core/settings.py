@@ -51,6 +51,8 @@ def parse_settings(method: type, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def plain(value: Any) -> Any:
     """A setting without NumPy's types, such as a grid search passes."""
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
@@ -87,6 +89,10 @@ def _in_words(kind: Any) -> str:
         return f"{_in_words(parts[0])}, {' and '.join(limits)}"
     if origin is Literal:
         return " or ".join(map(repr, parts))
+    if origin is dict:
+        return f"a dict, each value {_in_words(parts[1])}"
+    if origin is list and parts[0] is Any:
+        return "a list"
     if origin is list:
         return f"a list, each item {_in_words(parts[0])}"
     if parts:

@@ -1,7 +1,7 @@
 """What a method learns from: labelled source rows and unlabelled target rows, in an order set by their content."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,6 +26,12 @@ class Task:
     domain: np.ndarray  # Source codes from 0, and TARGET.
     n_classes: int
     n_sources: int
+    weights: np.ndarray | None = None  # Of the source rows: positive, with a mean of 1.
+    category_sizes: Sequence[int] = ()  # So many last columns of X hold codes of categories, each with its count.
+
+    @property
+    def n_numbers(self) -> int:
+        return int(self.X.shape[1]) - len(self.category_sizes)
 
     @property
     def source(self) -> np.ndarray:
@@ -46,11 +52,10 @@ class Task:
     def take(self, source: np.ndarray, n_target: int) -> "Task":
         """These source rows, and the target's first rows."""
         rows = np.r_[source, len(self.y) + np.arange(min(n_target, len(self.target)))]
-        return (
-            self
-            if len(rows) == len(self.X)
-            else replace(self, X=self.X[rows], y=self.y[source], domain=self.domain[rows])
-        )
+        if len(rows) == len(self.X):
+            return self
+        weights = None if self.weights is None else self.weights[source]
+        return replace(self, X=self.X[rows], y=self.y[source], domain=self.domain[rows], weights=weights)
 
     def sample(self, n_rows: int) -> "Task":
         """About this many rows, with the same share from the sources and from the target."""
@@ -58,7 +63,14 @@ class Task:
         return self.take(np.arange(math.ceil(share * len(self.y))), math.ceil(share * len(self.target)))
 
 
-def arrange(source: np.ndarray, y: np.ndarray, domain: np.ndarray, target: np.ndarray, seed: int) -> Task:
+def arrange(
+    source: np.ndarray,
+    y: np.ndarray,
+    domain: np.ndarray,
+    target: np.ndarray,
+    seed: int,
+    weights: np.ndarray | None = None,
+) -> Task:
     """Order the rows by a hash of their content, so that no result can depend on the order in which they came."""
     if source.shape[1:] != target.shape[1:]:
         raise InputError(f"The sources' samples have the shape {source.shape[1:]}, the target's {target.shape[1:]}.")
@@ -66,12 +78,16 @@ def arrange(source: np.ndarray, y: np.ndarray, domain: np.ndarray, target: np.nd
     source, target = source.astype(dtype, copy=False), target.astype(dtype, copy=False)
     needed = 3 * dtype.itemsize * (source.size + target.size)
     require_memory(needed, f"Working on {len(source) + len(target):,} samples", "Give fewer, or give them as float32.")
-    order = np.lexsort((domain, y, _row_hashes(source, seed)))
+    ties = [domain, y] if weights is None else [weights, domain, y]
+    order = np.lexsort([*ties, _row_hashes(source, seed)])
     X = np.empty((len(source) + len(target), *source.shape[1:]), dtype)
     # Any mode but "raise" writes straight into `out`, with no copy between.
     np.take(source, order, 0, X[: len(source)], mode="clip")
     np.take(target, np.argsort(_row_hashes(target, seed)), 0, X[len(source) :], mode="clip")
-    return Task(X, y[order], np.r_[domain[order], np.full(len(target), TARGET)], y.max() + 1, domain.max() + 1)
+    if weights is not None:
+        weights = weights[order] / weights.mean()
+    domains = np.r_[domain[order], np.full(len(target), TARGET)]
+    return Task(X, y[order], domains, int(y.max()) + 1, int(domain.max()) + 1, weights)
 
 
 def _row_hashes(X: np.ndarray, seed: int) -> np.ndarray:
@@ -96,6 +112,17 @@ def domain_ids(sample_domain: Any, n_rows: int) -> np.ndarray:
     if ids.dtype.kind not in "iuf" or not np.isfinite(ids).all() or (ids % 1).any():
         raise InputError("sample_domain must hold whole numbers: 0 or more for a source, negative for the target.")
     return ids.astype(np.int64)
+
+
+def row_weights(sample_weight: Any, is_source: np.ndarray) -> np.ndarray:
+    """One weight per row, and 0 on the target's rows."""
+    weights = np.asarray(sample_weight, float)
+    if weights.shape != is_source.shape:
+        raise InputError(f"sample_weight has shape {weights.shape}, but X has {len(is_source)} rows. Give one per row.")
+    weights = np.where(is_source, weights, 0)
+    if not np.isfinite(weights).all() or weights.min() < 0 or not weights.any():
+        raise InputError("sample_weight must be finite and not negative on the sources' rows, and not all zero.")
+    return weights
 
 
 def require_same_order(X: Any, **per_row: Any) -> None:

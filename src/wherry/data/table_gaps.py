@@ -43,7 +43,7 @@ class Completion:
     def width(self) -> int:
         return len(self.means) + sum(map(len, self.categories))
 
-    def complete(self, table: Domain, schema: Schema | None, notes: list[str]) -> np.ndarray:
+    def encode(self, table: Domain, schema: Schema | None, notes: list[str]) -> np.ndarray:
         X = table.X
         is_gap = np.isnan(X)
         if is_gap.any():
@@ -62,10 +62,15 @@ class Completion:
             completed[hot >= 0, hot[hot >= 0]] = 1
             n_unknown.append(np.sum((hot < 0) & (column != "")))
             start += len(known)
-        if any(n_unknown):
-            counts = _by_column(np.array(n_unknown), schema.categories if schema else None)
-            notes.append(f"Categories of {table.name} that are new or rare, and count as none: {counts}.")
+        notes += unknown_categories_note(table, schema, np.array(n_unknown))
         return completed
+
+
+def unknown_categories_note(table: Domain, schema: Schema | None, n_unknown: np.ndarray) -> list[str]:
+    if not n_unknown.any():
+        return []
+    counts = _by_column(n_unknown, schema.categories if schema else None)
+    return [f"Categories of {table.name} that are new or rare, and count as none: {counts}."]
 
 
 def _by_column(counts: np.ndarray, names: list[str] | None) -> str:

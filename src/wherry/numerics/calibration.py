@@ -17,6 +17,8 @@ def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
 
     As in Platt's scaling, each label is doubted by 1 / (n + 2), so that perfect scores give a finite factor.
     """
+    if not len(scores):
+        return 1.0
     scores, y = scores[:SHARPNESS_ROWS].astype(np.float64), y[:SHARPNESS_ROWS]
     spread, doubt = scores.std(1).mean() or 1, 1 / (len(y) + 2)
 

@@ -28,5 +28,6 @@ class Material:
     # The rest has one entry per readable sample of the target.
     ids: np.ndarray
     probabilities: np.ndarray
+    codes: np.ndarray  # Of the labels.
     images: np.ndarray | None  # Paths or pixels.
     answers: np.ndarray | None  # The classes that came with the target; negative for none.

@@ -24,7 +24,8 @@ def render(material: Material) -> str:
     summary, samples = material.summary, [*material.sources, material.target]
     scaler = StandardScaler().fit(np.vstack([sample.vectors for sample in samples]))
     vectors = [scaler.transform(sample.vectors) for sample in samples]
-    labels, confidence = material.probabilities.argmax(1), material.probabilities.max(1)
+    labels = material.codes
+    confidence = material.probabilities[np.arange(len(labels)), labels]
     strangeness = strangeness_to_all([source.vectors for source in material.sources], material.target.vectors)
     strangest = np.argsort(-strangeness)[: min(_LISTED, np.sum(strangeness > 1))]
 
@@ -32,9 +33,9 @@ def render(material: Material) -> str:
 
     def card(row: int) -> dict[str, Any]:
         image = None if material.images is None else charts.thumbnail(material.images[row])
-        best, second = (
-            summary["classes"][code] for code in np.argsort(-material.probabilities[row], kind="stable")[:2]
-        )
+        others = [code for code in np.argsort(-material.probabilities[row], kind="stable") if code != labels[row]]
+        best = names[labels[row]]
+        second = names[others[0]]
         return {"id": material.ids[row], "label": best, "second": second, "confidence": confidence[row], "image": image}
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)

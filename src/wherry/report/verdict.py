@@ -3,8 +3,14 @@
 from typing import Any
 
 from wherry.core.errors import listed
+from wherry.core.wording import for_reader
 
 Summary = dict[str, Any]
+
+_BLIND_SPOT = (
+    "No estimate without labels can see that the same features now mean another class. "
+    "To find out, label 50 samples: --ask 50 picks them."
+)
 
 
 def outcome(summary: Summary) -> list[str]:
@@ -12,6 +18,7 @@ def outcome(summary: Summary) -> list[str]:
     lines = []
     if "estimated_accuracy" in summary:
         lines.append(f"Estimated accuracy: {_figure(summary, 'estimated_accuracy', 0)}, judged without target labels.")
+        lines += _comparisons(summary)
     if "accuracy" in summary:
         lines.append(
             f"Measured accuracy: {_figure(summary, 'accuracy', 1)}, on {summary['scored_rows']:,} labelled samples."
@@ -23,6 +30,19 @@ def outcome(summary: Summary) -> list[str]:
         lines.append("This method gives no estimate of its accuracy. Label some target samples, or use auto.")
     if (changed := summary["diagnostics"].get("changed_share")) is not None:
         lines.append(f"Adaptation changed {changed:.0%} of the labels. {summary['diagnostics']['approach']}")
+    if "estimated_accuracy" in summary and "accuracy" not in summary:
+        lines.append(for_reader(_BLIND_SPOT))
+    return lines
+
+
+def _comparisons(summary: Summary) -> list[str]:
+    commonest = summary["estimated_commonest_class"]
+    lines = [
+        f"By the same estimate, no adaptation gives {summary['estimated_unadapted_accuracy']:.0%}, "
+        f"and always naming {listed([commonest['class']])} {commonest['accuracy']:.0%}."
+    ]
+    if summary["estimated_new_class_share"]:
+        lines.append(f"That allows for {summary['estimated_new_class_share']:.0%} of samples that seem of a new class.")
     return lines
 
 

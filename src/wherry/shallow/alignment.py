@@ -16,13 +16,18 @@ _FEW_CLASSES = 10
 
 
 def source_rows(task: Task) -> sparse.csr_array:
-    """The diagonal matrix A, which is 1 on source rows."""
-    return sparse.diags_array((np.arange(len(task.X)) < len(task.y)) * 1.0).tocsr()
+    """The diagonal matrix A, which holds the source rows' weights and is 0 on the target's."""
+    return sparse.diags_array(np.r_[_source_weights(task), np.zeros(len(task.target))]).tocsr()
 
 
 def one_hot(task: Task) -> sparse.csr_array:
-    """Yᵀ, which is zero on target rows."""
-    return sparse.csr_array((np.ones(n := len(task.y)), (task.y, np.arange(n))), shape=(task.n_classes, len(task.X)))
+    """(AY)ᵀ, which is zero on target rows."""
+    places = (task.y, np.arange(len(task.y)))
+    return sparse.csr_array((_source_weights(task), places), shape=(task.n_classes, len(task.X)))
+
+
+def _source_weights(task: Task) -> np.ndarray:
+    return np.ones(len(task.y)) if task.weights is None else task.weights
 
 
 def nearest_labels(task: Task, Z: np.ndarray) -> np.ndarray:

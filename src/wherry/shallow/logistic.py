@@ -13,19 +13,38 @@ from wherry.shallow.stages import Linear
 _ABSENT_LOGIT = -30.0
 
 
-def logistic_path(X: np.ndarray, y: np.ndarray, n_classes: int, penalties: Iterable[float]) -> Iterator[Linear]:
+def logistic_path(
+    X: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    penalties: Iterable[float],
+    row_weights: np.ndarray | None = None,
+) -> Iterator[Linear]:
     """The logits of all `n_classes`, for each C in turn; each fit starts from the one before."""
     present = np.unique(y)
     model = LogisticRegression(warm_start=True, max_iter=200)
     for C in penalties:
-        weights, bias = np.zeros((X.shape[1], n_classes)), np.full(n_classes, _ABSENT_LOGIT)
-        bias[present] = 0
-        if len(present) > 1:
-            with warnings.catch_warnings(), only_numpy_threads():
-                # Stopping early only adds to the penalty. And many classes in few rows are not a regression target.
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                warnings.filterwarnings("ignore", "The number of unique classes")
-                model.set_params(C=C).fit(X, y)
-            fitted = present[-len(model.coef_) :]  # With two classes, only the second has coefficients.
-            weights[:, fitted], bias[fitted] = model.coef_.T, model.intercept_
-        yield Linear(weights, bias)
+        if len(present) == 1:
+            yield _constant_logits(X.shape[1], present, n_classes)
+            continue
+        with warnings.catch_warnings(), only_numpy_threads():
+            # Stopping early only adds to the penalty. And many classes in few rows are not a regression target.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            model.set_params(C=C).fit(X, y, sample_weight=row_weights)
+        yield logits_of(model, n_classes)
+
+
+def logits_of(model: LogisticRegression, n_classes: int) -> Linear:
+    """Of a model that was fitted on class codes."""
+    logits = _constant_logits(model.n_features_in_, model.classes_, n_classes)
+    fitted = model.classes_[-len(model.coef_) :]  # With two classes, only the second has coefficients.
+    logits.weights[:, fitted] = model.coef_.T
+    np.asarray(logits.bias)[fitted] = model.intercept_
+    return logits
+
+
+def _constant_logits(width: int, present: np.ndarray, n_classes: int) -> Linear:
+    bias = np.full(n_classes, _ABSENT_LOGIT)
+    bias[present] = 0
+    return Linear(np.zeros((width, n_classes)), bias)

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
 
 from wherry.core.task import TARGET
+from wherry.numerics.classes import normalised
 from wherry.numerics.devices import offload
 from wherry.numerics.kernels import rbf_kernel, unit_rows
 from wherry.numerics.neighbours import exact_nearest, most_similar
@@ -24,6 +25,10 @@ class Stage(ABC):
     @abstractmethod
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray: ...
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields, without what a stage has cached."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
 
 def run(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
     for stage in stages:
@@ -34,7 +39,7 @@ def run(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarra
 def to_states(value: Any) -> Any:
     """Stages, in lists and within each other, as the model file holds them."""
     if isinstance(value, Stage):
-        return {"kind": value.kind} | {name: to_states(field) for name, field in vars(value).items()}
+        return {"kind": value.kind} | {name: to_states(field) for name, field in value.__getstate__().items()}
     return [to_states(item) for item in value] if isinstance(value, list) else value
 
 
@@ -114,6 +119,16 @@ class Tempered(Stage, kind="tempered"):
 
 
 @dataclass(eq=False)
+class ReweighClasses(Stage, kind="reweigh_classes"):
+    """Bayes' rule for other class priors. `weights` are the new priors over the old."""
+
+    weights: np.ndarray
+
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        return normalised((X + 1e-12) * self.weights)
+
+
+@dataclass(eq=False)
 class NearestLabel(Stage, kind="nearest_label"):
     """The class of the nearest stored row, with the probability `confidence`."""
 
@@ -158,6 +173,25 @@ class WeightedSum(Stage, kind="weighted_sum"):
         return np.asarray(
             sum(w * run(branch, X, domain) for w, branch in zip(self.weights, self.branches, strict=True))
         )
+
+
+def weighted_sum(branches: Sequence[list[Stage]], weights: Sequence[float]) -> list[Stage]:
+    """The chain that sums these chains. Stages with which several of them begin are run only once."""
+    groups: dict[int, list[int]] = {}
+    for index, branch in enumerate(branches):
+        groups.setdefault(id(branch[0]) if branch else -index, []).append(index)
+    merged = []
+    merged_weights = []
+    for members in groups.values():
+        first = branches[members[0]]
+        if len(members) == 1:
+            merged.append(first)
+            merged_weights.append(float(weights[members[0]]))
+        else:
+            rest = weighted_sum([branches[index][1:] for index in members], [weights[index] for index in members])
+            merged.append([first[0], *rest])
+            merged_weights.append(1.0)
+    return merged[0] if merged_weights == [1.0] else [WeightedSum(merged, merged_weights)]
 
 
 @dataclass(eq=False)

@@ -19,6 +19,7 @@ from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
 from wherry.data.pixels import fault_of
 from wherry.data.schema import Schema
+from wherry.data.table_codes import Vocabulary
 from wherry.data.table_gaps import Completion
 
 if TYPE_CHECKING:
@@ -61,7 +62,8 @@ class Inputs:
     width: int | None = None  # Of a row of features, once known.
     tables: TableSettings = field(default_factory=TableSettings)
     schema: Schema | None = None
-    completion: Completion | None = None  # None if no source was a table.
+    completion: Completion | None = None  # For a method that takes only numbers. None if no source was a table.
+    vocabulary: Vocabulary | None = None  # In its place, for a method that takes gaps and categories.
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
     recipe: str | None = None  # Of the frozen features, whether they were made here or came from `embed`.
@@ -81,9 +83,13 @@ class Inputs:
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
         self.width = stated[0] if stated else max((_width(domain.X) for domain in matrices), default=None)
         if tables := [source for source in domains[:-1] if source.categories is not None]:
-            self.completion = Completion.of(tables)
-            self.width = self.completion.width
-            if not self.width:
+            encoder: Completion | Vocabulary
+            if estimator.takes_gaps:
+                encoder = self.vocabulary = Vocabulary.of(tables)
+            else:
+                encoder = self.completion = Completion.of(tables)
+            self.width = encoder.width
+            if not tables[0].X.shape[1] and not any(encoder.categories):
                 raise InputError(
                     "The sources have no features: each value of their categories is too rare to learn from."
                 )
@@ -91,7 +97,7 @@ class Inputs:
     def rows(self, domain: Domain) -> Rows:
         if self.keeps_images:
             return _screened(domain) if domain.is_images else Rows(domain, domain.X)
-        rows = self._embedded(domain) if domain.is_images else self._completed(domain)
+        rows = self._embedded(domain) if domain.is_images else self._encoded(domain)
         self.recipe = self.recipe or rows.domain.recipe
         if rows.domain.recipe not in (None, self.recipe):
             raise InputError(
@@ -109,12 +115,15 @@ class Inputs:
             )
         return replace(rows, X=X.reshape(len(X), -1) if X.ndim > 2 else X)
 
-    def _completed(self, domain: Domain) -> Rows:
+    def _encoded(self, domain: Domain) -> Rows:
         if domain.categories is None:
+            if self.vocabulary and self.vocabulary.categories:
+                raise InputError(f"{domain.name} is an array, but the sources have categories. Give it as a table.")
             return Rows(domain, domain.X)
-        if self.completion:
+        encoder = self.vocabulary or self.completion
+        if encoder:
             notes: list[str] = []
-            return Rows(domain, self.completion.complete(domain, self.schema, notes), decisions=notes)
+            return Rows(domain, encoder.encode(domain, self.schema, notes), decisions=notes)
         has_gaps = np.isnan(domain.X).any(0)
         if domain.categories.size or has_gaps.any():
             names = [*compress(self.schema.numbers, has_gaps), *self.schema.categories] if self.schema else []
@@ -147,6 +156,7 @@ class Inputs:
             "roles": roles,
             "schema": self.schema and self.schema.to_state(),
             "completion": self.completion and asdict(self.completion),
+            "vocabulary": self.vocabulary and asdict(self.vocabulary),
             "images": images,
             "checksum": self.checksum,
             "recipe": self.recipe,
@@ -155,12 +165,17 @@ class Inputs:
 
     @classmethod
     def from_state(cls, state: State) -> "Inputs":
-        schema = state["schema"] and Schema.from_state(state["schema"])
-        images = state["images"] and ImageSettings(**state["images"])
-        tables = TableSettings(**state["roles"])
-        completion = state["completion"] and Completion(**state["completion"])
-        checksum, recipe = state["checksum"], state.get("recipe")
-        return cls(state["width"], tables, schema, completion, images, checksum, recipe, state["keeps_images"])
+        return cls(
+            width=state["width"],
+            tables=TableSettings(**state["roles"]),
+            schema=state["schema"] and Schema.from_state(state["schema"]),
+            completion=state["completion"] and Completion(**state["completion"]),
+            vocabulary=state["vocabulary"] and Vocabulary(**state["vocabulary"]),
+            images=state["images"] and ImageSettings(**state["images"]),
+            checksum=state["checksum"],
+            recipe=state["recipe"],
+            keeps_images=state["keeps_images"],
+        )
 
     def table_settings(self, given: TableSettings | None) -> TableSettings:
         """The roles that the model was made with, unless `given` sets them anew."""

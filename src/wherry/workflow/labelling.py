@@ -28,7 +28,7 @@ from wherry.workflow.model import Model
 from wherry.workflow.predictions import Predictions
 from wherry.workflow.result import Result, result_paths
 from wherry.workflow.sampling import report_material, sample_vectors
-from wherry.workflow.summary import score, summarise
+from wherry.workflow.summary import estimate_classes, score, summarise
 
 
 def label(
@@ -38,6 +38,9 @@ def label(
     out: PathLike | None = None,
     method: str | Adapter = DEFAULT_METHOD,
     settings: Mapping[str, Any] | None = None,
+    metric: str | None = None,
+    class_shares: Mapping[Any, float] | None = None,
+    details: bool = False,
     seed: int | None = None,
     device: str = "auto",
     tables: TableSettings | None = None,
@@ -56,6 +59,12 @@ def label(
         A folder for the result's files. Without it nothing is written.
     method, settings
         A method's name or an estimator, and values for its settings.
+    metric
+        What `auto` chooses the labels for: "accuracy", which it does unless told, or "balanced-accuracy".
+    class_shares
+        For `auto`: the target's share of some or all classes, from 0 to 1, if you know them.
+    details
+        Whether predictions.csv also gets each sample's novelty score and its probability of each class.
     seed
         The method's `random_state`, which is 0 unless set.
     device
@@ -71,11 +80,14 @@ def label(
         "random_state": seed,
         **(asdict(images) if images else {}),
     }
-    estimator = build_method(
-        method, settings or {}, {name: value for name, value in shared.items() if value is not None}
-    )
-    outputs, reader, seconds = result_paths(out) if out else [], Reader(tables or TableSettings()), dict[str, float]()
+    decision = {"metric": metric, "class_shares": class_shares and dict(class_shares)}
+    estimator = build_method(method, {**(settings or {}), **_given(decision)}, _given(shared))
+    outputs = result_paths(out) if out else []
+    if out:
+        estimator.require_saveable()
     require_replaceable(outputs)
+    reader = Reader(tables or TableSettings())
+    seconds: dict[str, float] = {}
     with _timed("read", seconds):
         data = gather(sources, target, reader)
     require_replaceable(outputs, reader.paths)
@@ -86,23 +98,30 @@ def label(
     with _timed("features", seconds):
         *labelled, new = [inputs.rows(domain) for domain in domains]
     with _timed("fit", seconds):
-        _fit(estimator, labelled, new, data.classes)
+        _fit(estimator, labelled, new, data.classes, inputs)
     with _timed("predict", seconds):
-        found = Predictions.of(new, estimator.classes_, probabilities := estimator.predict_proba(new.X))
+        found = Predictions.of(new, estimator)
         model = Model(estimator, inputs, Profile.of(sample_vectors(estimator, new.X)))
 
+    predicted = found.codes[new.readable]
     answers = None if data.answers is None else recode(data.answers[new.readable], data.classes, estimator.classes_)
-    summary = summarise(estimator, data, labelled, new, inputs, reader) | score(probabilities, answers)
+    summary = summarise(estimator, data, labelled, new, inputs, reader) | score(predicted, answers)
+    if "estimated_accuracy" in summary:
+        summary |= estimate_classes(found)
     summary["seconds"] = seconds
-    material = partial(report_material, estimator, labelled, new, summary, probabilities, answers)
-    result = Result(found.ids, found.classes, found.probabilities, model, summary, material)
+    material = partial(report_material, estimator, labelled, new, summary, found, answers)
+    result = Result(**vars(found), model=model, summary=summary, _material=material)
     for note in summary["notes"]:
         warnings.warn(note, InputWarning, stacklevel=2)
     for check in data.checks:
         warnings.warn(check.message, CheckWarning, stacklevel=2)
     if out and is_first_process():
-        result.save(out)
+        result.save(out, details=details)
     return result
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 @contextmanager
@@ -112,7 +131,7 @@ def _timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
     seconds[name] = round(time.perf_counter() - start, 3)
 
 
-def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.ndarray) -> None:
+def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.ndarray, inputs: Inputs) -> None:
     parts = [source.X for source in sources]
     if len({part.shape[1:] for part in parts}) > 1:
         raise InputError(
@@ -121,4 +140,6 @@ def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.
     stack = sparse.vstack if any(map(sparse.issparse, parts)) else np.concatenate
     codes = np.concatenate([source.labels for source in sources])
     domain = np.repeat(np.arange(len(parts)), [part.shape[0] for part in parts])
-    estimator.fit(stack(parts) if len(parts) > 1 else parts[0], classes[codes], domain, X_target=target.X)
+    X = stack(parts) if len(parts) > 1 else parts[0]
+    described = {"columns": inputs.vocabulary.columns(inputs.schema)} if inputs.vocabulary else {}
+    estimator.fit(X, classes[codes], domain, X_target=target.X, **described)

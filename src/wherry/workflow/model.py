@@ -13,14 +13,15 @@ from wherry.core.errors import DriftWarning, InputWarning, reading
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike, replacing
 from wherry.core.model_file import State, read_model, write_model
-from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
+from wherry.core.outputs import require_replaceable, write_csv
 from wherry.core.table_settings import TableSettings
 from wherry.data.given import has_no_rows
 from wherry.data.reader import Reader
 from wherry.data.schema import Kind, Schema
 from wherry.registry import method_class
+from wherry.tabular.base import TableAdapter
 from wherry.workflow.inputs import Inputs
-from wherry.workflow.predictions import Predictions
+from wherry.workflow.predictions import Predictions, csv_header
 from wherry.workflow.sampling import sample_vectors
 
 
@@ -38,13 +39,11 @@ class Model:
 
     def label(self, samples: Any, *, tables: TableSettings | None = None) -> Predictions:
         """Ids, labels and confidence. It warns if the samples are unlike the target that the model was adapted to."""
-        parts = list(self._blocks(samples, tables, []))
-        if not parts:
-            return Predictions(np.empty(0, int), self.classes_, np.empty((0, len(self.classes_))))
-        ids, probabilities = zip(*((part.ids, part.probabilities) for part in parts), strict=True)
-        return Predictions(np.concatenate(ids), self.classes_, np.vstack(probabilities))
+        return Predictions.joined(list(self._blocks(samples, tables, [])), self.classes_)
 
-    def label_into(self, out: PathLike, samples: Any, *, tables: TableSettings | None = None) -> int:
+    def label_into(
+        self, out: PathLike, samples: Any, *, tables: TableSettings | None = None, details: bool = False
+    ) -> int:
         """As `label`, but straight into a CSV file, so that any number of rows fits in memory. Gives that number."""
         count = 0
 
@@ -52,11 +51,11 @@ class Model:
             nonlocal count
             for block in self._blocks(samples, tables, [out]):
                 count += len(block)
-                yield from block.lines()
+                yield from block.lines(details)
 
         require_replaceable([out], is_csv=True)
         with replacing(out) as (draft,):
-            write_csv(draft, PREDICTIONS_HEADER, lines())
+            write_csv(draft, csv_header(self.classes_, details), lines())
         return count
 
     def _blocks(self, samples: Any, tables: TableSettings | None, outputs: list[PathLike]) -> Iterator[Predictions]:
@@ -67,7 +66,7 @@ class Model:
         for domain in reader.blocks(samples, "the input"):
             require_replaceable(outputs, reader.paths, is_csv=True)
             rows = self.inputs.rows(domain)
-            yield Predictions.of(rows, self.classes_, self.estimator.predict_proba(rows.X))
+            yield Predictions.of(rows, self.estimator)
             notes = [*reader.notes, *rows.notes]
             reader.notes.clear()
             for note in notes:
@@ -108,6 +107,10 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
     if hasattr(estimator, "feature_names_in_"):  # Saved from an estimator that was fitted on a data frame.
         inputs.schema = Schema(dict.fromkeys(estimator.feature_names_in_, Kind.NUMBER))
         del estimator.feature_names_in_
+    if isinstance(estimator, TableAdapter) and estimator.schema_:
+        inputs.schema = estimator.schema_
+        inputs.vocabulary = estimator.vocabulary_
+        estimator.schema_ = None  # From here on, the model reads the tables.
     inputs.device = device
     if inputs.images and backbone:
         inputs.images = replace(inputs.images, backbone=str(backbone))

@@ -1,10 +1,12 @@
 """A label and a confidence for each sample."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike, replacing
 from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.workflow.inputs import Rows
@@ -12,42 +14,71 @@ from wherry.workflow.inputs import Rows
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """One entry per sample, in input order. An unreadable image has the label None and NaN probabilities."""
+    """One entry per sample, in input order. An unreadable image has the label None, and NaN for its numbers."""
 
     ids: np.ndarray
     classes: np.ndarray
     probabilities: np.ndarray  # One column per class.
+    codes: np.ndarray  # Each label's position in `classes`; −1 for none.
+    novelty: np.ndarray  # From 0 to 1, and high for a sample that may be of a new class. NaN if the method has none.
 
     @staticmethod
-    def of(rows: Rows, classes: np.ndarray, probabilities: np.ndarray) -> "Predictions":
-        """From the probabilities of the readable rows alone."""
-        if rows.faults:
-            padded = np.full((len(rows.domain), len(classes)), np.nan)
-            padded[rows.readable] = probabilities
-            probabilities = padded
-        return Predictions(rows.domain.row_ids, classes, probabilities)
+    def of(rows: Rows, estimator: Adapter) -> "Predictions":
+        probabilities = estimator.predict_proba(rows.X)
+        codes = estimator.decide(probabilities)
+        novelty = estimator.novelty(rows.X, probabilities)
+        padded = [_padded(rows, probabilities, np.nan), _padded(rows, codes, -1), _padded(rows, novelty, np.nan)]
+        return Predictions(rows.domain.row_ids, estimator.classes_, *padded)
+
+    @staticmethod
+    def joined(parts: Sequence["Predictions"], classes: np.ndarray) -> "Predictions":
+        if not parts:
+            return Predictions(np.empty(0, int), classes, np.empty((0, len(classes))), np.empty(0, int), np.empty(0))
+        fields = ("ids", "probabilities", "codes", "novelty")
+        whole = {name: np.concatenate([getattr(part, name) for part in parts]) for name in fields}
+        return Predictions(classes=classes, **whole)
 
     @property
     def confidence(self) -> np.ndarray:
-        return np.asarray(self.probabilities.max(1))
+        """The probability of each sample's label."""
+        return np.asarray(self.probabilities[np.arange(len(self)), self.codes])
 
     @property
     def labels(self) -> np.ndarray:
-        labels, skipped = self.classes[self.probabilities.argmax(1)], np.isnan(self.probabilities[:, 0])
-        return np.where(skipped, np.array(None), labels) if skipped.any() else labels
+        labels = self.classes[self.codes]
+        is_skipped = self.codes < 0
+        return np.where(is_skipped, np.array(None), labels) if is_skipped.any() else labels
 
-    def to_csv(self, path: PathLike) -> None:
-        """Write `id,label,confidence`."""
+    def to_csv(self, path: PathLike, *, details: bool = False) -> None:
+        """Write `id,label,confidence`, and with `details` also `novelty` and a `p_CLASS` for each class."""
         require_replaceable([path], is_csv=True)
         with replacing(path) as (draft,):
-            write_csv(draft, PREDICTIONS_HEADER, self.lines())
+            write_csv(draft, csv_header(self.classes, details), self.lines(details))
 
-    def lines(self) -> Iterator[Iterable[object]]:
-        confidence = ("" if value != value else f"{value:.4f}" for value in self.confidence.tolist())
-        return zip(self.ids.tolist(), self.labels.tolist(), confidence, strict=True)
+    def lines(self, details: bool = False) -> Iterator[Iterable[object]]:
+        numbers = [self.confidence, self.novelty, *self.probabilities.T] if details else [self.confidence]
+        return zip(self.ids.tolist(), self.labels.tolist(), *map(_cells, numbers), strict=True)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} samples, {len(self.classes):,} classes>"
+
+
+def csv_header(classes: np.ndarray, details: bool) -> list[str]:
+    further = ["novelty", *(f"p_{name}" for name in classes)] if details else []
+    return [*PREDICTIONS_HEADER, *further]
+
+
+def _cells(numbers: np.ndarray) -> Iterator[str]:
+    return ("" if math.isnan(number) else f"{number:.4f}" for number in map(float, numbers))
+
+
+def _padded(rows: Rows, values: np.ndarray, blank: float) -> np.ndarray:
+    """From one value per readable sample to one per sample."""
+    if not rows.faults:
+        return values
+    padded = np.full((len(rows.domain), *values.shape[1:]), blank, values.dtype)
+    padded[rows.readable] = values
+    return padded

@@ -8,11 +8,11 @@ from typing import Any
 
 from wherry.core.files import PathLike, replacing
 from wherry.core.model_file import model_bytes
-from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
+from wherry.core.outputs import require_replaceable, write_csv
 from wherry.core.progress import step
 from wherry.report.material import Material
 from wherry.workflow.model import Model
-from wherry.workflow.predictions import Predictions
+from wherry.workflow.predictions import Predictions, csv_header
 
 
 def result_paths(folder: PathLike) -> list[Path]:
@@ -44,12 +44,13 @@ class Result(Predictions):
         with step("Writing the report"):
             return render(self._material())
 
-    def save(self, folder: PathLike) -> None:
-        """Write all files, or none."""
+    def save(self, folder: PathLike, *, details: bool = False) -> None:
+        """Write all files, or none. `details` is as for `to_csv`."""
+        state = self.model.to_state()
         require_replaceable(paths := result_paths(folder))
         page = self.report()
         with replacing(*paths) as (predictions, summary, model, report):
-            write_csv(predictions, PREDICTIONS_HEADER, self.lines())
+            write_csv(predictions, csv_header(self.classes, details), self.lines(details))
             summary.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n", "utf-8")
-            model.write_bytes(model_bytes(self.model.to_state()))
+            model.write_bytes(model_bytes(state))
             report.write_text(page, "utf-8", "replace")

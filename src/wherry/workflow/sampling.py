@@ -10,6 +10,7 @@ from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.task import TARGET
 from wherry.report.material import POINTS, Material, Sample
 from wherry.workflow.inputs import Rows
+from wherry.workflow.predictions import Predictions
 
 # Images that pass through a network once more are costly.
 _IMAGE_ROWS = 200
@@ -23,7 +24,7 @@ def sample_vectors(estimator: Adapter, X: Any, domain: int = TARGET) -> np.ndarr
     """The features of `sample_rows`: the input's own or, for images, the trained network's."""
     chosen = X[sample_rows(X)]
     is_raw = X.ndim != 2 and isinstance(estimator, FeatureLearner)
-    return estimator.transform(chosen, domain) if is_raw else estimator.dense(chosen)
+    return estimator.transform(chosen, domain) if is_raw else estimator.vectors(chosen)
 
 
 def report_material(
@@ -31,10 +32,11 @@ def report_material(
     sources: Sequence[Rows],
     target: Rows,
     summary: dict[str, Any],
-    probabilities: np.ndarray,
+    predictions: Predictions,
     answers: np.ndarray | None,
 ) -> Material:
-    """`probabilities` and `answers` are those of the target's readable samples."""
+    """`answers` are those of the target's readable samples."""
+    probabilities = predictions.probabilities[target.readable]
 
     def sample(rows: Rows, domain: int) -> Sample:
         chosen = sample_rows(rows.X)
@@ -50,6 +52,7 @@ def report_material(
         target.X.ndim != 2,
         shown.row_ids,
         probabilities,
+        predictions.codes[target.readable],
         shown.X if shown.is_images or shown.is_pixels else None,
         answers,
     )

@@ -1,0 +1,121 @@
+"""The transductive candidates. They take each class to be a cluster, whose borders the target's shape moves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherry.auto.candidates import Fit
+from wherry.auto.gaussians import fit_gaussians
+from wherry.auto.neighbourhood import NeighbourGraph
+from wherry.auto.views import View
+from wherry.core.progress import step
+from wherry.shallow.embedders import after
+from wherry.shallow.geometry import fit_manifold
+from wherry.shallow.logistic import logistic_path
+from wherry.shallow.methods.meda import MEDA
+from wherry.shallow.scaling import unit_spread
+from wherry.shallow.stages import Softmax, Stage, run
+
+ALIGNED, UNALIGNED, FREE_PRIORS = "aligned kernels", "unaligned kernels", "class Gaussians"
+
+_MIN_LANDMARKS, _MAX_LANDMARKS = 500, 2048
+_PER_DOMAIN_PENALTY, _UNIT_PENALTY = 10.0, 100.0  # Inverse, for rows of mean squared length 1.
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A weighted mean of several models."""
+
+    chains: list[list[Stage]]
+    weights: list[float]
+    target: np.ndarray  # The mean of their probabilities for the target's rows.
+
+    @classmethod
+    def of(cls, view: View, stages: list[Stage]) -> "Group":
+        task = view.task
+        return cls([[*view.stages, *stages]], [1.0], run(stages, task.target, task.domain[len(task.y) :]))
+
+    @classmethod
+    def mean(cls, groups: list["Group"], weights: list[float] | None = None) -> "Group":
+        weights = weights or [1 / len(groups)] * len(groups)
+        pairs = list(zip(groups, weights, strict=True))
+        return cls(
+            [chain for group in groups for chain in group.chains],
+            [weight * own for group, weight in pairs for own in group.weights],
+            np.sum([weight * group.target for group, weight in pairs], 0),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Kernels:
+    aligned: Group  # MEDA without manifold features.
+    manifold: Group  # MEDA with them, where the view is wide enough.
+    unaligned: Group  # Its graph term alone.
+
+
+class ClusterCandidates:
+    """Three groups, which differ in what they take the target's class priors to be.
+
+    The aligned group takes them to be the sources'. The unaligned group does not move the domains together at all.
+    The class Gaussians estimate them.
+    """
+
+    def __init__(self, views: Mapping[str, View], inductive: Fit) -> None:
+        kernels: dict[View, _Kernels] = {}
+        with step("Aligning the domains", len(views)) as advance:
+            for name, view in views.items():
+                if view not in kernels:  # One view may stand in for another.
+                    kernels[view] = _fit_kernels(view, with_manifold=name != "shared")
+                advance(1)
+        unit, shared, per_domain = (kernels[views[name]] for name in ("unit", "shared", "per-domain"))
+        aligned = [
+            *(unit.aligned, unit.manifold, shared.aligned),
+            *(per_domain.aligned, per_domain.manifold, per_domain.unaligned),
+            _fit_logistic(views["per-domain"], _PER_DOMAIN_PENALTY),
+        ]
+        unaligned = [
+            *(unit.unaligned, shared.unaligned),
+            _fit_logistic(views["unit"], _UNIT_PENALTY),
+            Group([inductive.stages], [1.0], inductive.target),
+        ]
+        self.groups = {ALIGNED: Group.mean(aligned), UNALIGNED: Group.mean(unaligned)}
+        graph_views = [views["unit"], views["per-domain"]]
+        self.graph = NeighbourGraph(graph_views)
+        start = self.graph.smoothed(Group.mean(list(self.groups.values())).target)
+        with step("Estimating the class priors"):
+            gaussians = [Group.of(view, fit_gaussians(view.task, start, self.graph)) for view in graph_views]
+        self.groups[FREE_PRIORS] = Group.mean(gaussians)
+
+    def smoothed(self) -> dict[str, np.ndarray]:
+        """Each group's probabilities for the target, after label spreading."""
+        return {name: self.graph.smoothed(group.target) for name, group in self.groups.items()}
+
+    def chains(self, votes: Mapping[str, float]) -> tuple[list[list[Stage]], list[float]]:
+        """Chains and their weights, whose sum is that of `smoothed` under these votes, for new rows too."""
+        mixed = Group.mean([self.groups[name] for name in votes], list(votes.values()))
+        alpha = self.graph.alpha
+        voters = self.graph.voters(mixed.target) if alpha else []
+        weights = [(1 - alpha) * weight for weight in mixed.weights] + [alpha / len(voters) for _ in voters]
+        return [*mixed.chains, *voters], weights
+
+
+def _fit_kernels(view: View, *, with_manifold: bool) -> _Kernels:
+    task = view.task
+    landmarks = int(np.clip(3 * task.n_classes, _MIN_LANDMARKS, _MAX_LANDMARKS))
+    meda = MEDA(manifold=False, mu=0.5, n_rounds=6, solver="landmarks", n_landmarks=landmarks)
+    _, space, with_alignment, without_alignment = meda.solutions(task)  # One factorisation gives both.
+    aligned = Group.of(view, space + with_alignment)
+    unaligned = Group.of(view, space + without_alignment)
+    manifold = fit_manifold(task, None, []) if with_manifold else []
+    if not manifold:
+        return _Kernels(aligned, aligned, unaligned)
+    _, space, with_alignment, _ = meda.solutions(after(manifold, task))
+    return _Kernels(aligned, Group.of(view, manifold + space + with_alignment), unaligned)
+
+
+def _fit_logistic(view: View, C: float) -> Group:
+    task = view.task
+    spread = unit_spread(task.X)
+    (logits,) = logistic_path(spread(task.source, task.y), task.y, task.n_classes, [C], task.weights)
+    return Group.of(view, [spread, logits, Softmax()])

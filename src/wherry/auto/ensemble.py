@@ -1,0 +1,117 @@
+"""Fitting the candidates that will get a vote, and joining them into one chain of stages."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wherry.auto.candidates import CANDIDATES, Candidate, Fit, Folds
+from wherry.auto.clusters import ClusterCandidates
+from wherry.auto.combiner import Evidence, Votes, cluster_share, mean_of, stacking_weights, vote
+from wherry.auto.constants import COMBINER, CombinerConstants
+from wherry.auto.encodings import Encodings
+from wherry.auto.signs import read_signs, tree_gain
+from wherry.core.progress import step
+from wherry.numerics.classes import class_priors
+from wherry.shallow.stages import ReweighClasses, Stage, weighted_sum
+
+_HOPELESS_TREE_GAIN = -0.5  # Trees that lose by this much in the trial get next to no weight from stacking.
+_MAX_TREE_CLASSES = 50  # Boosting grows a tree for each class in each round.
+
+
+class Ensemble:
+    """`own` are the user's candidates, and `adapts` says whether the target may be used."""
+
+    def __init__(
+        self, encodings: Encodings, own: Sequence[Candidate], *, adapts: bool, constants: CombinerConstants = COMBINER
+    ) -> None:
+        task = encodings.task
+        self._encodings = encodings
+        self._constants = constants
+        self.folds = Folds.of(task)
+        self._fits: dict[str, Fit] = {}
+        self._unadapted: list[str] = []
+        self._clusters: ClusterCandidates | None = None
+        self.evidence = Evidence(
+            class_priors(task.y, task.n_classes, task.weights),
+            task.y[self.folds.tested],
+            None if task.weights is None else task.weights[self.folds.tested],
+        )
+        first, *others = CANDIDATES
+        linear = self._fit(first)
+        gain = tree_gain(encodings)
+        if adapts and task.n_numbers:
+            self.evidence.signs = read_signs(self.evidence.priors, self.evidence.y, linear, gain)
+        share = cluster_share(self.evidence.signs, constants)
+
+        suits_trees = gain > _HOPELESS_TREE_GAIN and task.n_classes <= _MAX_TREE_CLASSES
+        if share < 1:
+            for candidate in _eligible(others, adapts=adapts, suits_trees=suits_trees):
+                self._fit(candidate)
+        for candidate in own:
+            self._fit(candidate)
+        if share:
+            self._clusters = ClusterCandidates(encodings.views, self._for_clusters(first, own))
+            self.evidence.clusters = self._clusters.smoothed()
+        self.votes: Votes = vote(self.evidence, constants)
+
+    def _fit(self, candidate: Candidate) -> Fit:
+        with step(f"Fitting the candidate {candidate.name}"):
+            fit = candidate.fit(self._encodings, self.folds)
+        self._fits[candidate.name] = fit
+        self.evidence.held_out[candidate.name] = fit.held_out
+        self.evidence.inductive[candidate.name] = fit.target
+        if candidate.scaling == "shared":
+            self._unadapted.append(candidate.name)
+        return fit
+
+    def _for_clusters(self, linear: Candidate, own: Sequence[Candidate]) -> Fit:
+        """The user's classifiers count among the unaligned group too, or clusters would leave them without a vote."""
+        return self._stacked([candidate.name for candidate in (linear, *own)])
+
+    def _stacked(self, names: list[str]) -> Fit:
+        weights = stacking_weights(self.evidence, names, self._constants.stacking_penalty)
+        stages = weighted_sum([self._fits[name].stages for name in weights], list(weights.values()))
+        return Fit(stages, mean_of(self.evidence.inductive, weights), mean_of(self.evidence.held_out, weights))
+
+    def unadapted(self) -> Fit:
+        """The mean of the candidates that never saw the target."""
+        fit = self._stacked(self._unadapted)
+        reweigh = ReweighClasses(self.votes.class_weights)
+        no_domain = np.empty(0)
+        return Fit([*fit.stages, reweigh], reweigh(fit.target, no_domain), reweigh(fit.held_out, no_domain))
+
+    def members(self) -> dict[str, list[Stage]]:
+        """The chain of each candidate and each cluster group that was fitted, whatever its vote."""
+        chains = {name: fit.stages for name, fit in self._fits.items()}
+        if self._clusters:
+            chains |= {name: weighted_sum(*self._clusters.chains({name: 1.0})) for name in self._clusters.groups}
+        return chains
+
+    def inductive_chain(self) -> list[Stage]:
+        chains = [self._fits[name].stages for name in self.votes.inductive]
+        return [*weighted_sum(chains, list(self.votes.inductive.values())), ReweighClasses(self.votes.class_weights)]
+
+    def chain(self) -> list[Stage]:
+        """What gives `votes.mixed` for the target's rows, and extends it to new ones."""
+        share = self.votes.cluster_share
+        if self._clusters is None or not share:
+            return self.inductive_chain()
+        chains, weights = self._clusters.chains(self.votes.clusters)
+        weights = [share * weight for weight in weights]
+        if share < 1:
+            chains.append(self.inductive_chain())
+            weights.append(1 - share)
+        return weighted_sum(chains, weights)
+
+
+def _eligible(candidates: Sequence[Candidate], *, adapts: bool, suits_trees: bool) -> list[Candidate]:
+    """Without adaptation, those on scales per domain take the shared one, unless that repeats the first."""
+    kept = [candidate for candidate in candidates if suits_trees or not candidate.grows_trees]
+    if adapts:
+        return kept
+    return [
+        replace(candidate, name=candidate.name.removesuffix(", per domain"), scaling="shared")
+        for candidate in kept
+        if candidate.grows_trees
+    ]

@@ -1,0 +1,55 @@
+"""How well labels travel from place to place: among the sources, each left out in turn, and to the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherry.assess.profile import PROFILE_ROWS, strangeness_to_all
+from wherry.assess.shift import a_distance
+from wherry.auto.encodings import Encodings
+from wherry.core.task import Task
+from wherry.shallow.logistic import logistic_path
+from wherry.shallow.scaling import unit_spread
+from wherry.shallow.stages import Softmax
+
+_ROWS, _ROWS_PER_CLASS = 3000, 20
+_MAX_FOLDS = 6  # Past so many sources, several are left out at a time.
+_MIN_FOLD_ROWS = 20
+_PENALTY = 10.0
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The lists have one entry for each source that could be left out, and are empty for a single source."""
+
+    accuracies: list[float]  # Of a linear model that was fitted on the other sources.
+    confidences: list[float]  # Its mean confidence.
+    sizes: list[int]
+    distance: float  # The A-distance between the sources and the target.
+    outside_share: float  # Of the target's rows, those that lie outside the range of every source.
+
+
+def measure_transfer(encodings: Encodings) -> Transfer:
+    task = encodings.compact("shared")
+    sources = [task.source[task.source_domain == source] for source in np.unique(task.source_domain)]
+    outside_share = float(np.mean(strangeness_to_all(sources, task.target[:PROFILE_ROWS]) > 1))
+    return Transfer(*_left_out(task), a_distance(task.source, task.target), outside_share)
+
+
+def _left_out(task: Task) -> tuple[list[float], list[float], list[int]]:
+    sample = task.take(np.arange(min(len(task.y), max(_ROWS, _ROWS_PER_CLASS * task.n_classes))), 0)
+    X = unit_spread(sample.X)(sample.X, sample.domain).astype(np.float32, copy=False)
+    fold = np.unique(sample.domain, return_inverse=True)[1] % _MAX_FOLDS
+    accuracies, confidences, sizes = [], [], []
+    for k in np.unique(fold):
+        is_known = fold != k
+        # A class that only this source has says nothing of how labels travel.
+        is_tested = ~is_known & np.isin(sample.y, sample.y[is_known])
+        if min(is_known.sum(), is_tested.sum()) < _MIN_FOLD_ROWS:
+            continue
+        (logits,) = logistic_path(X[is_known], sample.y[is_known], task.n_classes, [_PENALTY])
+        probabilities = Softmax()(logits(X[is_tested], fold), fold)
+        accuracies.append(float(np.mean(probabilities.argmax(1) == sample.y[is_tested])))
+        confidences.append(float(probabilities.max(1).mean()))
+        sizes.append(int(is_tested.sum()))
+    return accuracies, confidences, sizes
