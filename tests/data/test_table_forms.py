@@ -107,6 +107,14 @@ def test_amounts_are_no_classes(form):
         gather(prices, FEATURES, Reader())
 
 
+def test_a_no_break_space_is_a_space():
+    rows = FEATURES.assign(
+        label=["red\u00a0oak", "elm", *["red oak", "elm"] * 29], soil=["wet\u00a0clay", "wet clay"] * 30
+    )
+    data = gather(rows, rows.assign(a=rows.a + 1), Reader())
+    assert (data.classes.tolist(), set(data.target.categories[:, 0])) == (["elm", "red oak"], {"wet clay"})
+
+
 def test_a_total_is_no_class():
     assert read("a,b,label\n" + "1,2.5,x\n" * 5 + "5,12.5,Total\n").y.tolist() == ["x"] * 5
 

@@ -13,6 +13,7 @@ from wherry.data.domain import Domain
 
 MISSING, UNKNOWN = -1, -2
 MAX_CLASSES = 10_000
+_NO_BREAK_SPACE = "\u00a0"  # It comes with pasted text, and looks like a space.
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9]\d*))(?:[.,]0+)?")
 _FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?")
 # What stands around and within an amount, as in $1,234.50 or 5.2 kg.
@@ -32,7 +33,7 @@ def class_key(label: Any) -> str:
     """As `_spelling`, and equal for 0.5 and 0,5. 1,000 and 1.000 stay as they are: they need not be 1."""
     if isinstance(label, str) and _ROUND_THOUSAND.fullmatch(label.strip()):
         return label.strip()
-    text = _spelling(label)
+    text = _spelling(label).replace(_NO_BREAK_SPACE, " ")
     return text.replace(",", ".") if _FRACTION.fullmatch(text) else text
 
 
@@ -46,7 +47,7 @@ def category_key(value: Any) -> str:
     """For categories and domains, whose letter case never counts. Model files hold these keys."""
     if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
         value = value.replace(",", "")
-    return loose_key(value)
+    return loose_key(value).replace(_NO_BREAK_SPACE, " ")
 
 
 def loose_key(value: Any) -> str:
@@ -62,7 +63,8 @@ def _spelling(label: Any) -> str:
 
 
 def _distinct(y: np.ndarray) -> list[Any]:
-    return list(dict.fromkeys(y.tolist()))
+    """In the order in which they come, but spellings with plain spaces first."""
+    return sorted(dict.fromkeys(y.tolist()), key=lambda label: _NO_BREAK_SPACE in str(label))
 
 
 def find_classes(sources: Sequence[Domain], notes: list[str], *, are_declared: bool = False) -> np.ndarray:
