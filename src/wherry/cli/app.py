@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from wherry.bench.protocol import Protocol
-from wherry.core.errors import InputError, WherryError
+from wherry.core.errors import DriftError, InputError, WherryError
 from wherry.core.image_settings import ImageSettings
 from wherry.core.table_settings import TableSettings
 from wherry.core.version import __version__
@@ -101,6 +101,8 @@ def predict(
     *,
     out: Path,
     details: Details = False,
+    checks: Path | None = None,
+    on_drift: Literal["warn", "fail"] = "warn",
     backbone: str | None = None,
     device: Device = "auto",
     tables: Tables = _TABLES,
@@ -115,13 +117,18 @@ def predict(
         A file or image folder, of the kind that the model was made from.
     out
         The CSV file to write.
+    checks
+        A JSON file for the drift check: which columns differ from the model's target, and how.
+    on_drift
+        With fail, drift ends the command with exit status 3, once the files are written.
     backbone
         The folder of the backbone's weights, if it has moved.
     """
     from wherry.cli.terminal import say
     from wherry.workflow.model import load
 
-    count = load(model, device=device, backbone=backbone).label_into(out, samples, tables=tables, details=details)
+    loaded = load(model, device=device, backbone=backbone)
+    count = loaded.label_into(out, samples, tables=tables, details=details, checks=checks, on_drift=on_drift)
     say(f"Wrote {count:,} rows to {out}")
 
 
@@ -228,7 +235,7 @@ def _class_shares(assignments: Sequence[str] | None) -> dict[str, float] | None:
 
 @command_line()
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit status 2 is for anything that the user can mend."""
+    """Exit status 2 is for anything that the user can mend, and 3 for drift under --on-drift fail."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         if getattr(command, "__self__", None) is app:  # Help or the version.
@@ -242,7 +249,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except WherryError as error:
         print(f"Error: {error}", file=sys.stderr)
-        return 2
+        return 3 if isinstance(error, DriftError) else 2
     except MemoryError:
         print("Error: The machine ran out of memory. Close other programs, or use fewer rows.", file=sys.stderr)
         return 2

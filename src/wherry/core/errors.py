@@ -29,6 +29,10 @@ class DivergenceError(WherryError, FloatingPointError):
     """Training reached a loss that is not a finite number."""
 
 
+class DriftError(WherryError):
+    """New samples are unlike a model's target, and the caller asked to fail then. The command exits with 3."""
+
+
 class InputWarning(UserWarning):
     """Something about the input was decided or left out, which its owner should know."""
 

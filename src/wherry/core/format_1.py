@@ -28,6 +28,7 @@ def upgrade(tree: Tree) -> Tree:
     _upgrade_method(tree["method"])
     if "inputs" in tree:
         _upgrade_inputs(tree["inputs"])
+    tree["baseline"] = {"profile": tree.pop("profile", None), "columns": None}  # It knew no single columns.
     return tree
 
 

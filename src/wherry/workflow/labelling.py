@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wherry.assess.profile import Profile
 from wherry.core.errors import CheckWarning, InputError, InputWarning, listed
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike
@@ -22,12 +21,13 @@ from wherry.core.table_settings import TableSettings
 from wherry.data.classes import recode
 from wherry.data.reader import Reader
 from wherry.registry import DEFAULT_METHOD, build_method
+from wherry.workflow.baseline import Baseline
 from wherry.workflow.gathering import gather
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.model import Model
 from wherry.workflow.predictions import Predictions
 from wherry.workflow.result import Result, result_paths
-from wherry.workflow.sampling import report_material, sample_vectors
+from wherry.workflow.sampling import report_material
 from wherry.workflow.summary import estimate_classes, score, summarise
 
 
@@ -101,7 +101,7 @@ def label(
         _fit(estimator, labelled, new, data.classes, inputs)
     with _timed("predict", seconds):
         found = Predictions.of(new, estimator)
-        model = Model(estimator, inputs, Profile.of(sample_vectors(estimator, new.X)))
+        model = Model(estimator, inputs, Baseline.of(estimator, inputs, new))
 
     predicted = found.codes[new.readable]
     answers = None if data.answers is None else recode(data.answers[new.readable], data.classes, estimator.classes_)
@@ -109,7 +109,7 @@ def label(
     if "estimated_accuracy" in summary:
         summary |= estimate_classes(found)
     summary["seconds"] = seconds
-    material = partial(report_material, estimator, labelled, new, summary, found, answers)
+    material = partial(report_material, estimator, inputs, labelled, new, summary, found, answers)
     result = Result(**vars(found), model=model, summary=summary, _material=material)
     for note in summary["notes"]:
         warnings.warn(note, InputWarning, stacklevel=2)

@@ -1,15 +1,14 @@
 """A fitted method together with what it expects of its input."""
 
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wherry.assess.profile import Profile
-from wherry.core.errors import DriftWarning, InputWarning, reading
+from wherry.core.errors import InputWarning, reading
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike, replacing
 from wherry.core.model_file import State, read_model, write_model
@@ -20,9 +19,11 @@ from wherry.data.reader import Reader
 from wherry.data.schema import Kind, Schema
 from wherry.registry import method_class
 from wherry.tabular.base import TableAdapter
-from wherry.workflow.inputs import Inputs
+from wherry.workflow.baseline import Baseline
+from wherry.workflow.drift import Drift, DriftResponse, OnDrift
+from wherry.workflow.inputs import Inputs, Rows
+from wherry.workflow.monitor import Monitor
 from wherry.workflow.predictions import Predictions, csv_header
-from wherry.workflow.sampling import sample_vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Model:
 
     estimator: Adapter
     inputs: Inputs
-    profile: Profile | None = None  # Of the target that it was adapted to.
+    baseline: Baseline = field(default_factory=Baseline)  # Of the target that it was adapted to.
 
     @property
     def classes_(self) -> np.ndarray:
@@ -39,43 +40,75 @@ class Model:
 
     def label(self, samples: Any, *, tables: TableSettings | None = None) -> Predictions:
         """Ids, labels and confidence. It warns if the samples are unlike the target that the model was adapted to."""
-        return Predictions.joined(list(self._blocks(samples, tables, [])), self.classes_)
+        monitor = Monitor(self.baseline, self.estimator, self.inputs)
+        blocks = [Predictions.of(rows, self.estimator) for rows in self._blocks(samples, tables, monitor)]
+        DriftResponse().apply(monitor.finish())
+        return Predictions.joined(blocks, self.classes_)
 
     def label_into(
-        self, out: PathLike, samples: Any, *, tables: TableSettings | None = None, details: bool = False
+        self,
+        out: PathLike,
+        samples: Any,
+        *,
+        tables: TableSettings | None = None,
+        details: bool = False,
+        checks: PathLike | None = None,
+        on_drift: OnDrift = "warn",
     ) -> int:
-        """As `label`, but straight into a CSV file, so that any number of rows fits in memory. Gives that number."""
+        """As `label`, but straight into a CSV file, so that any number of rows fits in memory. Gives that number.
+
+        `checks` is a JSON file for what `check` finds. With `on_drift="fail"`, drift raises a `DriftError` once the
+        files are written.
+        """
         count = 0
+        monitor = Monitor(self.baseline, self.estimator, self.inputs)
+        response = DriftResponse(checks, on_drift)
+
+        def require_outputs(inputs: Sequence[Path]) -> None:
+            require_replaceable([out], inputs, is_csv=True)
+            response.require_replaceable(inputs)
 
         def lines() -> Iterator[Iterable[object]]:
             nonlocal count
-            for block in self._blocks(samples, tables, [out]):
+            for rows in self._blocks(samples, tables, monitor, require_outputs):
+                block = Predictions.of(rows, self.estimator)
                 count += len(block)
                 yield from block.lines(details)
 
-        require_replaceable([out], is_csv=True)
+        require_outputs([])
         with replacing(out) as (draft,):
             write_csv(draft, csv_header(self.classes_, details), lines())
+        response.apply(monitor.finish())
         return count
 
-    def _blocks(self, samples: Any, tables: TableSettings | None, outputs: list[PathLike]) -> Iterator[Predictions]:
+    def check(self, samples: Any, *, tables: TableSettings | None = None) -> Drift:
+        """How the samples differ from the target that the model was adapted to, column by column. It labels none."""
+        monitor = Monitor(self.baseline, self.estimator, self.inputs)
+        for _ in self._blocks(samples, tables, monitor):
+            pass
+        return monitor.finish()
+
+    def _blocks(
+        self,
+        samples: Any,
+        tables: TableSettings | None,
+        monitor: Monitor,
+        require_outputs: Callable[[Sequence[Path]], None] | None = None,
+    ) -> Iterator[Rows]:
+        """The samples a block at a time. `monitor` sees each block, and `require_outputs` the files being read."""
         if has_no_rows(samples):
             return
         reader = Reader(self.inputs.table_settings(tables), self.inputs.schema)
-        drift = None
         for domain in reader.blocks(samples, "the input"):
-            require_replaceable(outputs, reader.paths, is_csv=True)
+            if require_outputs:
+                require_outputs(reader.paths)
             rows = self.inputs.rows(domain)
-            yield Predictions.of(rows, self.estimator)
+            yield rows
+            monitor.add(rows)
             notes = [*reader.notes, *rows.notes]
             reader.notes.clear()
             for note in notes:
                 warnings.warn(note, InputWarning, stacklevel=3)
-            if self.profile and not drift and (drift := self.profile.drift(sample_vectors(self.estimator, rows.X))):
-                message = f"The samples of {domain.name} no longer look like the target that the model was adapted to"
-                warnings.warn(
-                    f"{message}: {drift}. Run label again with them as the target.", DriftWarning, stacklevel=3
-                )
 
     def predict(self, samples: Any) -> np.ndarray:
         return self.label(samples).labels
@@ -87,8 +120,11 @@ class Model:
         write_model(path, self.to_state())
 
     def to_state(self) -> State:
-        profile = self.profile and asdict(self.profile)
-        return {"inputs": self.inputs.to_state(), "method": self.estimator.to_state(), "profile": profile}
+        return {
+            "inputs": self.inputs.to_state(),
+            "method": self.estimator.to_state(),
+            "baseline": self.baseline.to_state(),
+        }
 
 
 def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model:
@@ -114,4 +150,4 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
     inputs.device = device
     if inputs.images and backbone:
         inputs.images = replace(inputs.images, backbone=str(backbone))
-    return Model(estimator, inputs, Profile(**tree["profile"]) if tree.get("profile") else None)
+    return Model(estimator, inputs, Baseline.from_state(tree.get("baseline")))

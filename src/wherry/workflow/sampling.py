@@ -9,7 +9,7 @@ from wherry.assess.profile import PROFILE_ROWS
 from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.task import TARGET
 from wherry.report.material import POINTS, Material, Sample
-from wherry.workflow.inputs import Rows
+from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.predictions import Predictions
 
 # Images that pass through a network once more are costly.
@@ -29,6 +29,7 @@ def sample_vectors(estimator: Adapter, X: Any, domain: int = TARGET) -> np.ndarr
 
 def report_material(
     estimator: Adapter,
+    inputs: Inputs,
     sources: Sequence[Rows],
     target: Rows,
     summary: dict[str, Any],
