@@ -26,8 +26,8 @@ from wherry.workflow.gathering import gather
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.model import Model
 from wherry.workflow.predictions import Predictions
+from wherry.workflow.report_material import report_material
 from wherry.workflow.result import Result, result_paths
-from wherry.workflow.sampling import report_material
 from wherry.workflow.summary import estimate_classes, score, summarise
 
 
