@@ -7,9 +7,12 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import randomized_svd
 
+from wherry.core.findings import Finding
+
 PROFILE_ROWS = 1000
+MIN_PROFILE_ROWS = 30
+MIN_GROUP = 10  # A model file holds only aggregates of at least so many rows.
 _DIRECTIONS = 24
-_LEAST_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +24,17 @@ class Profile:
     limits: np.ndarray  # Of the two distances, which 1 in 50 of the domain's own rows exceed.
 
     @classmethod
-    def of(cls, X: np.ndarray) -> "Profile | None":
-        """From rows in random order; None if they are too few."""
-        if len(X) < _LEAST_ROWS:
+    def of(cls, X: np.ndarray, *, is_saved: bool = False) -> "Profile | None":
+        """From rows in random order; None if they are too few. One that is saved must not hold a column's extreme."""
+        if len(X) < MIN_PROFILE_ROWS:
             return None
         X = X[:PROFILE_ROWS].astype(np.float64)
         fitted, held_out = X[: 2 * len(X) // 3], X[2 * len(X) // 3 :]
         scaler = StandardScaler().fit(fitted)
         mean, scale = scaler.mean_, scaler.scale_
         # A column that is nearly always zero, as a rare word's, must not make each row that uses it strange.
-        scale = np.maximum(scale, np.abs(X - mean).max(0) / 8)
+        deviations = np.abs(X - mean)
+        scale = np.maximum(scale, _tail_size(deviations) / 4 if is_saved else deviations.max(0) / 8)
         count = max(1, min(_DIRECTIONS, len(fitted) // 8, X.shape[1] // 2))
         _, values, directions = randomized_svd((fitted - mean) / scale, count, n_iter=2, random_state=0)
         unlimited = cls(mean, scale, directions, values / np.sqrt(len(fitted)) + 1e-3, np.ones(2))
@@ -47,15 +51,21 @@ class Profile:
         """Above 1 for a row that lies outside the domain."""
         return np.asarray((self._distances(X) / self.limits).max(1))
 
-    def drift(self, X: np.ndarray) -> str | None:
+    def drift(self, X: np.ndarray) -> Finding | None:
         """How these rows differ from the domain, if they do beyond chance."""
         strangeness, chance = self.strangeness(X), 1 / np.sqrt(len(X))
         if (share := np.mean(strangeness > 1)) > 0.3 + chance or np.median(strangeness) > 3:
-            return f"{share:.0%} of them lie outside its usual range"
+            return Finding("outside-range", details={"share": float(share)})
         moved = np.sqrt(np.mean(((X.mean(0) - self.mean) / self.scale) ** 2))
         if moved > 0.6 + 3 * chance:
-            return f"their features have moved by {moved:.1f} standard deviations on average"
+            return Finding("mean-moved", details={"deviations": float(moved)})
         return None
+
+
+def _tail_size(deviations: np.ndarray) -> np.ndarray:
+    """Each column's root mean square over its `MIN_GROUP` largest deviations."""
+    largest = np.partition(deviations, -MIN_GROUP, axis=0)[-MIN_GROUP:]
+    return np.asarray(np.sqrt(np.mean(largest**2, axis=0)))
 
 
 def strangeness_to_all(sources: Sequence[np.ndarray], X: np.ndarray) -> np.ndarray:

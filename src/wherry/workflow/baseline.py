@@ -1,7 +1,11 @@
-"""What a model keeps of its target, to compare new samples with."""
+"""What a model keeps of its target, to compare new samples with. It holds aggregates, and no rows."""
 
 from dataclasses import asdict, dataclass
 
+import msgspec
+
+from wherry.assess.cells import Cells
+from wherry.assess.column_profiles import ColumnProfiles
 from wherry.assess.profile import Profile
 from wherry.core.estimator import Adapter
 from wherry.core.model_file import State
@@ -12,15 +16,20 @@ from wherry.workflow.sampling import sample_vectors
 @dataclass(frozen=True, eq=False)
 class Baseline:
     profile: Profile | None = None  # Of whole rows.
+    columns: ColumnProfiles | None = None
 
     @classmethod
     def of(cls, estimator: Adapter, inputs: Inputs, target: Rows) -> "Baseline":
-        return cls(Profile.of(sample_vectors(estimator, target.X)))
+        profile = Profile.of(sample_vectors(estimator, target.X), is_saved=True)
+        cells = Cells.of(target.domain)
+        return cls(profile, None if cells is None else ColumnProfiles.of(cells, inputs.schema))
 
     def to_state(self) -> State:
-        return {"profile": self.profile and asdict(self.profile), "columns": None}
+        return {"profile": self.profile and asdict(self.profile), "columns": msgspec.to_builtins(self.columns)}
 
     @classmethod
     def from_state(cls, state: State | None) -> "Baseline":
-        """An estimator's own `save` writes no baseline."""
-        return cls(Profile(**state["profile"]) if state and state["profile"] else None)
+        if state is None:  # An estimator's own `save` writes none.
+            return cls()
+        profile = state["profile"] and Profile(**state["profile"])
+        return cls(profile, state["columns"] and msgspec.convert(state["columns"], ColumnProfiles))

@@ -1,30 +1,55 @@
 """Comparing new samples with a model's target, a block at a time."""
 
-from dataclasses import dataclass
-
+from wherry.assess.cells import Cells
+from wherry.assess.column_scan import ColumnScan
+from wherry.assess.column_shift import MIN_NEW_ROWS, ColumnShift
+from wherry.assess.drift_cause import suspects
 from wherry.core.estimator import Adapter
+from wherry.core.findings import Finding
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.drift import Drift
 from wherry.workflow.inputs import Inputs, Rows
+from wherry.workflow.reliance import restored, with_reliance
 from wherry.workflow.sampling import sample_vectors
 
 
-@dataclass(eq=False)
 class Monitor:
-    baseline: Baseline
-    estimator: Adapter
-    inputs: Inputs
-    _message: str = ""
+    def __init__(self, baseline: Baseline, estimator: Adapter, inputs: Inputs) -> None:
+        self._baseline = baseline
+        self._estimator = estimator
+        self._inputs = inputs
+        self._name = "the input"
+        self._n_rows = 0
+        self._overall: Finding | None = None
+        self._scan: ColumnScan | None = None
 
     def add(self, rows: Rows) -> None:
-        if self.baseline.profile is None or self._message:
-            return
-        change = self.baseline.profile.drift(sample_vectors(self.estimator, rows.X))
-        if change:
-            self._message = (
-                f"The samples of {rows.domain.name} no longer look like the target that the model was adapted to: "
-                f"{change}. Run label again with them as the target."
-            )
+        self._name = rows.domain.name
+        self._n_rows += len(rows.domain)
+        if self._baseline.profile and self._overall is None:
+            self._overall = self._baseline.profile.drift(sample_vectors(self._estimator, rows.X))
+        reference = self._baseline.columns
+        cells = Cells.of(rows.domain)
+        if reference and cells and reference.describes(cells):
+            self._scan = self._scan or ColumnScan(reference)
+            self._scan.add(cells)
 
     def finish(self) -> Drift:
-        return Drift(bool(self._message), self._message)
+        scan = self._scan if self._n_rows >= MIN_NEW_ROWS else None
+        return Drift(
+            name=self._name,
+            n_rows=self._n_rows,
+            is_checked=self._baseline.profile is not None,
+            n_columns=len(scan.reference.columns) if scan else 0,
+            shifts=self._shifts(scan) if scan else [],
+            overall=self._overall,
+        )
+
+    def _shifts(self, scan: ColumnScan) -> list[ColumnShift]:
+        """Suspected faults first."""
+        shifts = scan.finish()
+        if not shifts or scan.sample is None:
+            return []
+        suspected = {shift.position for shift in suspects(shifts, scan.sample.width)}
+        shifts.sort(key=lambda shift: shift.position not in suspected)
+        return with_reliance(shifts, restored(scan.sample, scan.reference, shifts), self._estimator, self._inputs)

@@ -1,0 +1,77 @@
+"""A domain's values column by column, in their own units and with their gaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherry.data.domain import Domain
+from wherry.data.schema import Kind, Schema
+
+# Beyond these widths one column means little, and looking at each would be slow. Wide arrays are mostly embeddings.
+_MAX_TABLE_COLUMNS = 1000
+_MAX_ARRAY_COLUMNS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Columns are counted through the numbers, and then through the categories."""
+
+    numbers: np.ndarray  # NaN is a gap.
+    categories: np.ndarray  # The empty text is a gap.
+    is_table: bool
+
+    @classmethod
+    def of(cls, domain: Domain) -> "Cells | None":
+        """None where single columns have no meaning: images, their features, and sparse or very wide rows."""
+        if not isinstance(domain.X, np.ndarray) or domain.X.ndim != 2 or domain.recipe or domain.open_ended:
+            return None
+        if domain.categories is None:
+            cells = cls(domain.X, np.empty((len(domain), 0), object), is_table=False)
+            return cells if cells.width <= _MAX_ARRAY_COLUMNS else None
+        cells = cls(domain.X, domain.categories, is_table=True)
+        return cells if cells.width <= _MAX_TABLE_COLUMNS else None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
+        numbers = np.vstack([part.numbers for part in parts])
+        categories = np.vstack([part.categories for part in parts])
+        return cls(numbers, categories, parts[0].is_table)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def layout(self) -> tuple[int, int]:
+        """How many columns hold numbers, and how many categories."""
+        return self.numbers.shape[1], self.categories.shape[1]
+
+    @property
+    def width(self) -> int:
+        return sum(self.layout)
+
+    def column(self, index: int) -> np.ndarray:
+        """A view, which can be written to."""
+        n_numbers = self.numbers.shape[1]
+        return self.numbers[:, index] if index < n_numbers else self.categories[:, index - n_numbers]
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        """A copy of the rows at these positions."""
+        return Cells(self.numbers[rows], self.categories[rows], self.is_table)
+
+    def sample(self, n_rows: int) -> "Cells":
+        """A copy of up to so many random rows."""
+        return self.take(np.random.default_rng(0).choice(len(self), min(n_rows, len(self)), replace=False))
+
+    def to_domain(self) -> Domain:
+        return Domain("a sample", self.numbers, categories=self.categories if self.is_table else None)
+
+    def names(self, schema: Schema | None) -> list[str]:
+        if schema and self.layout == (len(schema.numbers), len(schema.categories)):
+            return [*schema.numbers, *schema.categories]
+        return [f"column {index}" for index in range(self.width)]
+
+
+def date_features(schema: Schema | None) -> set[str]:
+    """The names of the columns that were made from dates."""
+    return set(schema.numbers) - set(schema.named(Kind.NUMBER)) if schema else set()
