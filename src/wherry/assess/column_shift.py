@@ -121,23 +121,20 @@ def _number_change(profile: NumberProfile, n_filled: int, values: np.ndarray, li
     zeros = compare_shares(profile.n_zeros, n_filled, len(values) - len(nonzero), len(values))
     n_below = np.searchsorted(nonzero, profile.cuts)
     others = compare_shares(profile.n_below, n_filled - profile.n_zeros, n_below, len(nonzero))
-    if limits.are_passed(zeros):
-        largest = max(filter(limits.are_passed, [zeros, others]), key=lambda difference: difference.effect)
-        return _described(profile.stand_ins(), values, largest)
-    if limits.are_passed(others):
-        return _described(np.repeat(profile.means, profile.sizes), nonzero, others)
-    return None
-
-
-def _described(old: np.ndarray, new: np.ndarray, difference: Difference) -> _Change:
-    details: Details = {"mean": float(new.mean()), "usual_mean": float(old.mean()) if len(old) else 0.0}
-    linear = find_linear_change(old, new)
+    passed = [difference for difference in (zeros, others) if limits.are_passed(difference)]
+    if not passed:
+        return None
+    largest = max(passed, key=lambda difference: difference.effect)
+    usual = profile.stand_ins()
+    details: Details = {"mean": float(values.mean()), "usual_mean": float(usual.mean()) if len(usual) else 0.0}
+    # While the zeros keep their share, they would only blur the change in the rest.
+    linear = find_linear_change(usual, values) if zeros in passed else find_linear_change(usual[usual != 0], nonzero)
     if linear is None:
-        return _Change("distribution", difference, details)
+        return _Change("distribution", largest, details)
     details |= {"factor": linear.factor, "offset": linear.offset}
     if linear.offset == 0:
-        return _Change("scale", difference, details)
-    return _Change("offset" if linear.factor == 1 else "scale-and-offset", difference, details)
+        return _Change("scale", largest, details)
+    return _Change("offset" if linear.factor == 1 else "scale-and-offset", largest, details)
 
 
 def _category_change(profile: CategoryProfile, n_filled: int, counted: Counter[str], limits: _Limits) -> _Change | None:

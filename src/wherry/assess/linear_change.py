@@ -6,6 +6,7 @@ import numpy as np
 
 _LEVELS = np.linspace(0.025, 0.975, 20)
 _MAX_MISFIT = 0.25  # Undoing the change must take away three quarters of the difference.
+_MAX_SPREAD_RATIO = 1.5  # A factor or an offset alone will do if it gets the spread so nearly right.
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,13 @@ def find_linear_change(old: np.ndarray, new: np.ndarray) -> LinearChange | None:
         return float(np.mean(np.abs(ranks - old_ranks)))
 
     limit = _MAX_MISFIT * misfit(LinearChange())
-    simple = [*_factors(old_quantiles, new_quantiles), _offset(old_quantiles, new_quantiles, 1.0)]
-    for candidates in (simple, _factor_with_offset(old_quantiles, new_quantiles)):
-        best = min(candidates, key=misfit, default=None)
-        if best and misfit(best) < limit:
-            return best
-    return None
+    simple = min([*_factors(old_quantiles, new_quantiles), _offset(old_quantiles, new_quantiles, 1.0)], key=misfit)
+    both = _factor_with_offset(old_quantiles, new_quantiles)
+    if both is None or misfit(both) >= limit:
+        return simple if misfit(simple) < limit else None
+    explains_spread = 1 / _MAX_SPREAD_RATIO < abs(simple.factor) / both.factor < _MAX_SPREAD_RATIO
+    is_enough = misfit(simple) < limit and (explains_spread or misfit(simple) < 2 * misfit(both))
+    return simple if is_enough else both
 
 
 def _factors(old: np.ndarray, new: np.ndarray) -> list[LinearChange]:
@@ -54,8 +56,9 @@ def _offset(old: np.ndarray, new: np.ndarray, factor: float) -> LinearChange:
     return LinearChange(factor, float(np.median(new - factor * old)))
 
 
-def _factor_with_offset(old: np.ndarray, new: np.ndarray) -> list[LinearChange]:
-    old_spread, new_spread = (np.mean(np.abs(values - np.median(values))) for values in (old, new))
+def _factor_with_offset(old: np.ndarray, new: np.ndarray) -> LinearChange | None:
+    old_spread = np.mean(np.abs(old - np.median(old)))
+    new_spread = np.mean(np.abs(new - np.median(new)))
     if not old_spread or not new_spread:
-        return []
-    return [_offset(old, new, float(new_spread / old_spread))]
+        return None
+    return _offset(old, new, float(new_spread / old_spread))

@@ -1,48 +1,15 @@
-"""The numbers behind the report's pictures, in the pictures' own coordinates."""
+"""The report's curves and embedded images."""
 
 import base64
-from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from PIL import Image
-from sklearn.utils.extmath import randomized_svd
 
 from wherry.data.pixels import UnreadableImageError, as_picture
-from wherry.report.material import POINTS
 
-MOST_NAMED_CLASSES = 15
 _THUMBNAIL = 96
-
-
-def scatter(domains: Sequence[np.ndarray]) -> list[list[list[int]]]:
-    """Each domain's first rows on the two main directions of them all, from 0 to 1,000."""
-    parts = [X[:POINTS] for X in domains]
-    centred = (X := np.vstack(parts)) - X.mean(0)
-    points = centred @ randomized_svd(np.pad(centred, ((0, 0), (0, 2))), 2, random_state=0)[2].T[:-2]
-    low, high = np.quantile(points, [0.005, 0.995], axis=0)
-    scaled = (1000 * (points - low) / np.where(high > low, high - low, 1)).clip(0, 1000).astype(int)
-    return [part.tolist() for part in np.split(scaled, np.cumsum([len(part) for part in parts[:-1]]))]
-
-
-def class_places(n_classes: int) -> np.ndarray:
-    """A ring for a few classes, and a sunflower's pattern for many."""
-    steps = np.arange(n_classes)
-    if n_classes <= MOST_NAMED_CLASSES:
-        radii, angles = np.full(n_classes, 380), 2 * np.pi * steps / n_classes
-    else:
-        radii, angles = 480 * np.sqrt((steps + 0.5) / n_classes), np.pi * (3 - np.sqrt(5)) * steps
-    return 500 + radii[:, None] * np.c_[np.cos(angles), np.sin(angles)]
-
-
-def between_classes(probabilities: np.ndarray) -> list[list[int]]:
-    """The first rows, each between the places of its two likeliest classes, and scattered a little to be seen."""
-    shares, n_classes = probabilities[:POINTS], probabilities.shape[1]
-    shares = np.where(shares >= np.sort(shares)[:, -2:-1], shares, 0)
-    jitter = np.random.default_rng(int(shares.sum() * 1e6)).normal(0, 60 / np.sqrt(n_classes), (len(shares), 2))
-    points = shares / shares.sum(1, keepdims=True) @ class_places(n_classes) + jitter
-    return list(points.clip(0, 1000).astype(int).tolist())
 
 
 def curves(diagnostics: dict[str, Any]) -> list[dict[str, Any]]:

@@ -20,7 +20,7 @@ _CHANGES: dict[ShiftKind, str] = {
     "stuck": "is stuck at {value}",
     "scale": "is scaled by about {factor}",
     "offset": "is offset by about {offset}",
-    "scale-and-offset": "is scaled by about {factor} and offset by about {offset}",
+    "scale-and-offset": "has about {factor} times the spread, and a mean of {mean} against {usual_mean}",
     "distribution": "is distributed differently, with a mean of {mean} against {usual_mean}",
     "recoded": "seems recoded: {share:.0%} of its values are unseen{such_as}, and it has lost {gone}",
     "unseen-values": "has unseen or rare values{such_as} in {share:.0%} of the rows, against {usual_share:.0%}",
@@ -57,6 +57,8 @@ def change_phrase(shift: ColumnShift) -> str:
             figures[name] = listed(value)
         elif isinstance(value, str):
             figures[name] = repr(value)
+        elif name in ("factor", "offset"):  # Estimates, of which a third digit would be noise.
+            figures[name] = number(float(f"{value:.2g}"))
         else:
             figures[name] = value if name.endswith("share") else number(value)
     such_as = f" (such as {figures['values']})" if figures.get("values") else ""
