@@ -104,7 +104,7 @@ def test_the_maps_do_not_depend_on_any_label(material):
     assert section(render(other), title) == section(render(material), title)
 
 
-@pytest.mark.parametrize("method", ["coral", "meda"])
+@pytest.mark.parametrize("method", ["auto", "coral", "meda"])
 def test_the_maps_do_not_depend_on_the_sources_labels(method):
     X, y = blobs()
     pages = [label((X, labels), blobs(shift=1, seed=1)[0], method=method).report() for labels in (y, y[::-1])]

@@ -34,7 +34,11 @@ class Profile:
         mean, scale = scaler.mean_, scaler.scale_
         # A column that is nearly always zero, as a rare word's, must not make each row that uses it strange.
         deviations = np.abs(X - mean)
-        scale = np.maximum(scale, _tail_size(deviations) / 4 if is_saved else deviations.max(0) / 8)
+        if is_saved:
+            has_tail = deviations.max(0) > 4 * scale
+            scale[has_tail] = np.maximum(scale[has_tail], _tail_size(deviations[:, has_tail]) / 4)
+        else:
+            scale = np.maximum(scale, deviations.max(0) / 8)
         count = max(1, min(_DIRECTIONS, len(fitted) // 8, X.shape[1] // 2))
         _, values, directions = randomized_svd((fitted - mean) / scale, count, n_iter=2, random_state=0)
         unlimited = cls(mean, scale, directions, values / np.sqrt(len(fitted)) + 1e-3, np.ones(2))
