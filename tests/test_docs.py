@@ -20,6 +20,12 @@ def examples(page):
     return re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", page.read_text("utf-8"))
 
 
+def fill_in(path):
+    """As the person does between two commands."""
+    sheet = pd.read_csv(path)
+    sheet.assign(label=pd.read_csv("site_c.csv").label[sheet.id].to_numpy()).to_csv(path, index=False)
+
+
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -52,6 +58,8 @@ def test_the_examples_run(page, files, wherry, request, monkeypatch):
                 *shlex.split(line, comments=True)[1:], *["--set", "n_steps=2"] * ("m3sda" in line)
             )
             assert status == 0, f"{line}\n{error}"
+            if "--ask" in line:
+                fill_in(Path(line.split("--out ")[1].split()[0], "to_label.csv"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

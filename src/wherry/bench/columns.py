@@ -1,14 +1,18 @@
 """The columns of a benchmark's table: each method, under each variation that the protocol asks for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from wherry.bench.protocol import Protocol
+from wherry.core.errors import InputError
 from wherry.core.estimator import Adapter
 from wherry.core.settings import setting_name, setting_types
 from wherry.registry import build_method, method_class
+
+ASKED, RANDOM = "asked for", "at random"
+ALONE, POOLED_LOGISTIC, POOLED_TREES = "labels alone", "pooled logistic", "pooled LightGBM"
 
 _WITHOUT_EACH_PART = {
     "meda": [{"manifold": "false"}, {"alignment_weight": "0"}, {"graph_weight": "0"}],
@@ -23,6 +27,9 @@ class Column:
     estimator: Adapter
     n_classes: int  # 0 for all.
     oracle_weights: bool  # Sources are weighted by their accuracy on the target's labels, as in the M3SDA paper.
+    use_of_labels: str = ""  # One of the five names above, in a learning curve.
+    n_labels: int = 0
+    method_title: str = ""  # That of the column without labels.
 
 
 def plan_columns(
@@ -54,4 +61,19 @@ def plan_columns(
             words += ["(oracle)"] * bool(oracles or protocol.pairing == "single-best")
             estimator = build_method(method, given | dict.fromkeys(oracles, "equal"), shared)
             columns.append(Column(" ".join(words), estimator, n_classes, bool(oracles)))
-    return columns
+    return _with_labels(columns, sorted(set(protocol.labels))) if protocol.labels else columns
+
+
+def _with_labels(columns: list[Column], counts: list[int]) -> list[Column]:
+    """Other methods than `auto` stay as they are, without labels."""
+    autos = [replace(column, method_title=column.title) for column in columns if column.estimator.name == "auto"]
+    if not autos:
+        raise InputError("A learning curve needs the method auto. Add --method auto.")
+    planned = [column for column in columns if column.estimator.name != "auto"]
+    for auto in autos:
+        planned.append(replace(auto, use_of_labels=RANDOM))
+        for use, count in product((ASKED, RANDOM), counts):
+            planned.append(replace(auto, title=f"{auto.title}, {count} {use}", use_of_labels=use, n_labels=count))
+    for use, count in product((ALONE, POOLED_LOGISTIC, POOLED_TREES), counts):
+        planned.append(replace(autos[0], title=f"{use}, {count}", use_of_labels=use, n_labels=count))
+    return planned

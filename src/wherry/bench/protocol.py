@@ -6,6 +6,8 @@ from typing import Literal
 
 from wherry.core.errors import InputError
 
+_MAX_LABELS = 1000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
@@ -27,6 +29,10 @@ class Protocol:
         Keep only this many classes, the first ones. Repeat it for a sweep.
     ablation
         Also run MEDA and M3SDA without each of their parts.
+    labels
+        Also give auto, and three baselines, this many target labels. Repeat it for a learning curve.
+    target_rows
+        Keep only so many of each target's first rows. With labels, the rest are scored as new rows.
     """
 
     pairing: Literal["all-pairs", "leave-one-out", "source-combine", "single-best"] | None = None
@@ -36,9 +42,15 @@ class Protocol:
     sweep: str | None = None
     classes: Sequence[int] = ()
     ablation: bool = False
+    labels: Sequence[int] = ()
+    target_rows: int | None = None
 
     def __post_init__(self) -> None:
         if self.seeds < 1 or min(self.classes, default=2) < 2:
             raise InputError("--seeds must be at least 1, and --classes at least 2.")
+        if not all(1 <= count <= _MAX_LABELS for count in self.labels):
+            raise InputError(f"A benchmark's number of labels must be from 1 to {_MAX_LABELS:,}.")
+        if self.target_rows is not None and self.target_rows < 2:
+            raise InputError("--target-rows must be at least 2.")
         if self.sweep is not None and "=" not in self.sweep:
             raise InputError(f"--sweep {self.sweep} has no values. Write --sweep NAME=VALUE,VALUE.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from wherry.bench import domainnet
 from wherry.bench.columns import Column, plan_columns
+from wherry.bench.few_labels import LabelledTrial
 from wherry.bench.journal import Journal, Record, code_digest
 from wherry.bench.protocol import Protocol
 from wherry.bench.store import Store
@@ -33,6 +34,7 @@ class Scores:
     comparable: bool  # Whether the protocol is the one of the published figures.
     remark: str
     records: dict[str, list[Record]] = field(default_factory=dict)  # By column: all that each run measured.
+    columns: Sequence[Column] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,7 @@ class Benchmark:
 
         digest = cache(lambda name: joblib.hash(domains[name], coerce_mmap=True)[:12])
 
-        def attempt(column: Column, task: Pairing, seed: int) -> Record:
+        def prepared(column: Column, task: Pairing, seed: int) -> Trial:
             trial = replace(suite.trial(domains, task), test=tests.get(task[1]))
             trial = trial.with_first_classes(column.n_classes) if column.n_classes else trial
             if trial.target.is_images and not column.estimator.takes_images:
@@ -72,12 +74,24 @@ class Benchmark:
                     list(map(features, trial.sources)), features(trial.target), trial.test and features(trial.test)
                 )
             trial = trial.skewed(seed) if protocol.skew else trial
-            return (trial.combined() if protocol.pairing == "source-combine" else trial).run(column, seed)
+            trial = trial.with_first_rows(protocol.target_rows) if protocol.target_rows else trial
+            return trial.combined() if protocol.pairing == "source-combine" else trial
+
+        by_title = {column.title: column for column in columns}
+
+        @lru_cache(1)
+        def label_free(title: str, task: Pairing, seed: int) -> LabelledTrial:
+            return LabelledTrial(prepared(by_title[title], task, seed), by_title[title].estimator, seed)
+
+        def attempt(column: Column, task: Pairing, seed: int) -> Record:
+            if column.use_of_labels:
+                return label_free(column.method_title, task, seed).run(column)
+            return prepared(column, task, seed).run(column, seed)
 
         accuracies = {column.title: np.empty((len(tasks), protocol.seeds)) for column in columns}
         records: dict[str, list[Record]] = {column.title: [] for column in columns}
         with step(f"Running {suite.name}", len(columns) * len(tasks) * protocol.seeds) as advance:
-            for column, (row, task), seed in product(columns, enumerate(tasks), range(protocol.seeds)):
+            for (row, task), seed, column in product(enumerate(tasks), range(protocol.seeds), columns):
                 question = {
                     "suite": suite.name,
                     "sources": task[0],
@@ -87,6 +101,7 @@ class Benchmark:
                 }
                 question |= {"skew": protocol.skew, "pairing": protocol.pairing, "images": asdict(images)}
                 question |= {
+                    "target_rows": protocol.target_rows,
                     "code": code_digest(),
                     "data": [digest(name) for name in (*task[0], task[1])],
                     "settings": column.estimator.settings(),
@@ -104,8 +119,8 @@ class Benchmark:
         remark = (
             f"Partial: {suite.name} lacks {listed(missing)}. The rest comes from: {suite.origin}" if missing else ""
         )
-        is_comparable = not protocol.skew and protocol.pairing != "single-best"
-        return Scores(suite.name, names, accuracies, is_comparable, remark, records)
+        is_comparable = not protocol.skew and not protocol.target_rows and protocol.pairing != "single-best"
+        return Scores(suite.name, names, accuracies, is_comparable, remark, records, columns)
 
     def _tasks(self, suite: Suite, present: list[str], store: Store) -> list[Pairing]:
         pairing, tasks = self.protocol.pairing, suite.tasks

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wherry.bench.curves import CURVES_FILE, learning_curves
 from wherry.bench.measures import MEASURES_FILE
 from wherry.bench.runner import Scores
 from wherry.core.files import replacing
@@ -52,7 +53,15 @@ def remarks(results: Sequence[Scores]) -> list[str]:
 
 
 def as_text(results: Sequence[Scores]) -> str:
-    return "\n".join([aligned(grid(results)), *remarks(results)])
+    """A learning curve has too many columns for a terminal, so it is shown by its means."""
+    curves = learning_curves(results)
+    if not curves:
+        return "\n".join([aligned(grid(results)), *remarks(results)])
+    others = [column.title for column in results[0].columns if not column.use_of_labels]
+    curves |= {title: {0: float(np.mean([own.accuracies[title].mean() for own in results]))} for title in others}
+    counts = sorted({count for curve in curves.values() for count in curve})
+    rows = [[name, *(f"{curve[n]:.1f}" if n in curve else "" for n in counts)] for name, curve in curves.items()]
+    return "\n".join([aligned([["Target labels", *map(str, counts)], *rows]), *remarks(results)])
 
 
 def aligned(rows: Grid) -> str:
@@ -69,7 +78,7 @@ def _table_paths(folder: Path) -> list[Path]:
 
 
 def require_own_tables(folder: Path) -> None:
-    require_replaceable([*_table_paths(folder), folder / MEASURES_FILE])
+    require_replaceable([*_table_paths(folder), folder / MEASURES_FILE, folder / CURVES_FILE])
 
 
 def write_tables(results: Sequence[Scores], folder: Path) -> None:

@@ -23,6 +23,13 @@ class Trial:
     sources: list[Domain]
     target: Domain
     test: Domain | None  # Scored in place of the target.
+    later: Domain | None = None  # Rows of the target that the method does not see.
+
+    def with_first_rows(self, count: int) -> "Trial":
+        is_kept = np.arange(len(self.target)) < count
+        if is_kept.all():
+            return self
+        return replace(self, target=self.target.take(is_kept), later=self.target.take(~is_kept))
 
     def with_first_classes(self, count: int) -> "Trial":
         kept = find_classes(self.sources, [])[:count]
@@ -76,13 +83,19 @@ class Trial:
             found = result.model.label(scored) if self.test else result
         readable = ~np.isnan(found.confidence)
         y_true = encode(np.asarray(scored.y), found.classes)[readable]
-        right = y_true == found.codes[readable]
         estimate = {key: value for key, value in result.summary.items() if key.startswith("estimated_accuracy")}
-        return estimate | {
-            "accuracy": float(right.mean()),
-            "balanced_accuracy": float(np.mean([right[y_true == code].mean() for code in np.unique(y_true)])),
-            "brier": brier_score(found.probabilities[readable], y_true),
+        record = estimate | measured(found.probabilities[readable], found.codes[readable], y_true)
+        return record | {
             "has_doubts": bool(result.summary.get("doubts")),
-            "calibration_error": calibration_error(found.confidence[readable], right),
             "seconds": round(time.perf_counter() - start, 2),
         }
+
+
+def measured(probabilities: np.ndarray, labels: np.ndarray, y_true: np.ndarray) -> dict[str, Any]:
+    right = y_true == labels
+    return {
+        "accuracy": float(right.mean()),
+        "balanced_accuracy": float(np.mean([right[y_true == code].mean() for code in np.unique(y_true)])),
+        "brier": brier_score(probabilities, y_true),
+        "calibration_error": calibration_error(probabilities[np.arange(len(labels)), labels], right),
+    }

@@ -45,6 +45,9 @@ def label(
     assignments: Assignments = None,
     metric: Literal["accuracy", "balanced-accuracy"] | None = None,
     class_share: list[str] | None = None,
+    ask: int | None = None,
+    labels: list[str] | None = None,
+    new_class: list[str] | None = None,
     details: Details = False,
     seed: int = 0,
     device: Device = "auto",
@@ -65,12 +68,19 @@ def label(
         What the labels are chosen for. accuracy, unless given; balanced-accuracy counts each class the same.
     class_share
         CLASS=SHARE, such as yes=0.05, if you know that class's share of the target. Repeatable.
+    ask
+        Write so many samples to to_label.csv, for you to label: those that would help most.
+    labels
+        A table with the columns id and label, such as a filled-in to_label.csv, to learn from. Repeatable.
+    new_class
+        A label in that table that is a class of its own, though it looks like a slip for another. Repeatable.
     seed
         Fixes every random choice.
     """
     from wherry.cli.terminal import say
     from wherry.report.verdict import checks, column_kinds, outcome
     from wherry.workflow import labelling
+    from wherry.workflow.to_label import FILE_NAME
 
     settings = _settings(assignments)
     result = labelling.label(
@@ -81,6 +91,9 @@ def label(
         settings=settings,
         metric=metric,
         class_shares=_class_shares(class_share),
+        target_labels=labels,
+        new_classes=new_class or (),
+        ask=ask,
         details=details,
         seed=seed,
         device=device,
@@ -91,6 +104,9 @@ def label(
     say(f"Labelled {len(result):,} samples of {summary['target']['name']} with {summary['method']}.")
     say("\n".join([*column_kinds(summary), *outcome(summary), *(f"Check: {line}" for line in checks(summary))]))
     say(f"Wrote predictions.csv, report.html, summary.json and model.safetensors to {out}")
+    if ask:
+        worksheet = out / FILE_NAME
+        say(f"Fill in the empty labels of {worksheet}, from the top. Then run this again with --labels {worksheet}")
 
 
 @app.command(sort_key=2)
@@ -176,7 +192,7 @@ def bench(
     download
         Accept DomainNet's terms, which a run without this shows, and fetch it.
     """
-    from wherry.bench import measures, tables
+    from wherry.bench import curves, measures, tables
     from wherry.bench.runner import Benchmark
     from wherry.cli.terminal import say
 
@@ -185,7 +201,8 @@ def bench(
     data, out = data and data.expanduser(), out and out.expanduser()
     if out:
         tables.require_own_tables(out)
-    methods, settings = method or ["source-only", "meda", "auto"], _settings(assignments)
+    methods = method or (["auto"] if protocol.labels else ["source-only", "meda", "auto"])
+    settings = _settings(assignments)
     benchmark = Benchmark(methods=methods, settings=settings, protocol=protocol, images=images, device=device)
     groups = {name: benchmark.run(name, data, out, download=download) for name in suites}
     results = [scores for group in groups.values() for scores in group]
@@ -195,6 +212,8 @@ def bench(
     if out:
         tables.write_tables(results, out)
         measures.write_measures(groups, out)
+        if protocol.labels:
+            curves.write_curves(results, out)
 
 
 @app.command(sort_key=5)

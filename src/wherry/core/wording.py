@@ -23,9 +23,11 @@ _ARGUMENTS = {
     "metric": "metric",
     "class_share": "class_shares",
     "labels": "target_labels",
+    "new_class": "new_classes",
+    "ask": "ask",
 }
-# A flag stands alone, unlike the same letters in a path or a quoted cell. Only an encoding is followed by its value.
-_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)(?![\w/'\"])(?:(?<=encoding) ([\w-]*\d[\w-]*))?")
+# A flag stands alone, unlike the same letters in a path or a quoted cell. Only --encoding and --ask have a value.
+_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)(?![\w/'\"])(?:(?:(?<=encoding)|(?<=-ask)) ([\w-]*\d[\w-]*))?")
 _on_command_line = ContextVar("on_command_line", default=False)
 
 
@@ -46,6 +48,8 @@ def for_reader(message: str) -> str:
 def _argument(flag: re.Match[str]) -> str:
     name = flag[1].replace("-", "_")
     value = "True" if name in _SWITCHES else "..."
+    if name == "ask" and flag[2]:
+        return f"`result.ask({flag[2]})`"
     if flag[2]:
         value = repr(flag[2])
     for settings, fields in _FIELDS.items():

@@ -41,6 +41,7 @@ class Reader:
     stray_files: list[Path] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)  # Every file and folder that was given.
     has_declared_classes: bool = False  # A source's labels are typed as categories, or named as such.
+    target_table: Table | None = None  # As `read_together` found it, with all its columns.
     _first_header: list[str] = field(default_factory=list, init=False)
 
     def read(self, given: Any, name: str) -> Domain:
@@ -65,6 +66,7 @@ class Reader:
         target_content = contents.pop(chosen)
         tables = [content for content in contents if isinstance(content, Table)]
         target_table = target_content if isinstance(target_content, Table) else None
+        self.target_table = target_table
         if tables:
             self.schema = infer_schema(tables, target_table, self.settings, self.notes)
         elif target_table:

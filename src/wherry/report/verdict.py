@@ -11,18 +11,21 @@ _BLIND_SPOT = (
     "No estimate without labels can see that the same features now mean another class. "
     "To find out, label 50 samples: --ask 50 picks them."
 )
+_ONLY_SCORED = "The labels inside the target only score the result. To learn from some, give them with --labels."
 
 
 def outcome(summary: Summary) -> list[str]:
     """How good the labels are, and what adaptation changed."""
     lines = []
-    if "estimated_accuracy" in summary:
+    is_learnt = "target_labels" in summary
+    if is_learnt:
+        lines += _after_learning(summary)
+    elif "estimated_accuracy" in summary:
         lines.append(f"Estimated accuracy: {_figure(summary, 'estimated_accuracy', 0)}, judged without target labels.")
         lines += _comparisons(summary)
     if "accuracy" in summary:
-        lines.append(
-            f"Measured accuracy: {_figure(summary, 'accuracy', 1)}, on {summary['scored_rows']:,} labelled samples."
-        )
+        scored = f"{summary['scored_rows']:,} labelled samples{' that were not learnt from' if is_learnt else ''}"
+        lines.append(f"Measured accuracy: {_figure(summary, 'accuracy', 1)}, on {scored}.")
     copies = [name for check in summary["checks"] if check["kind"] == "label-copy" for name in check["columns"]]
     if lines and copies:
         lines.append(f"That holds only if the label did not go into {listed(copies)}.")
@@ -30,8 +33,24 @@ def outcome(summary: Summary) -> list[str]:
         lines.append("This method gives no estimate of its accuracy. Label some target samples, or use auto.")
     if (changed := summary["diagnostics"].get("changed_share")) is not None:
         lines.append(f"Adaptation changed {changed:.0%} of the labels. {summary['diagnostics']['approach']}")
-    if "estimated_accuracy" in summary and "accuracy" not in summary:
-        lines.append(for_reader(_BLIND_SPOT))
+    if "estimated_accuracy" in summary and not is_learnt:
+        lines.append(for_reader(_ONLY_SCORED if "accuracy" in summary else _BLIND_SPOT))
+    return lines
+
+
+def _after_learning(summary: Summary) -> list[str]:
+    learnt = summary["target_labels"]
+    commonest = summary["estimated_commonest_class"]
+    count = f"{learnt['rows']:,} target label{'s' if learnt['rows'] > 1 else ''}"
+    lines = [
+        f"Estimated accuracy: {_figure(summary, 'estimated_accuracy', 0)} on the samples without a given label, "
+        f"judged by {count}, each left out in turn.",
+        f"By the same estimate, always naming {listed([commonest['class']])} gives {commonest['accuracy']:.0%}.",
+        f"Before learning, the model agreed with {learnt['foreseen']:,} of the {count}. "
+        f"Learning changed {learnt['changed_share']:.0%} of the other labels.",
+    ]
+    if learnt["new_classes"]:
+        lines.append(f"New classes, which no source has, were learnt: {listed(learnt['new_classes'])}.")
     return lines
 
 

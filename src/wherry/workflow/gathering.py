@@ -12,6 +12,7 @@ from wherry.data.domain import Domain
 from wherry.data.given import is_pair
 from wherry.data.reader import Reader
 from wherry.data.table_typed import is_frame
+from wherry.workflow.given_labels import GivenLabels, LabelRequest
 from wherry.workflow.input_checks import Check, check_columns
 from wherry.workflow.leaks import same_place, seen_rows, shared_rows
 
@@ -26,9 +27,10 @@ class Gathered:
     answers: np.ndarray | None  # The target's own labels as `encode` gives them. They only ever score a result.
     unlabelled: int  # Source rows that were left out.
     checks: list[Check]
+    given: GivenLabels | None  # Target labels to learn from. Their rows have no answer.
 
 
-def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
+def gather(sources: Any, target: Any, reader: Reader, request: LabelRequest | None = None) -> Gathered:
     named = _named(sources)
     others = [(name, given) for name, given in named if not same_place(given, target)]
     if others and len(others) < len(named):
@@ -55,9 +57,14 @@ def gather(sources: Any, target: Any, reader: Reader) -> Gathered:
         reader.notes.append(f"Source rows left out for having no label: {unlabelled:,}.")
     if reader.schema and len({domain.categories is None for domain in (*labelled, new)}) > 1:
         reader.notes.append("Only some domains are tables with names, so columns are matched by position.")
-    answers = _answers(new, labelled, classes, reader.notes)
+    given = request.read(new, classes, reader) if request else None
+    if given and new.y is not None:
+        unlearnt = new.y.astype(object)
+        unlearnt[given.rows] = None
+        new = replace(new, y=unlearnt)
+    answers = _answers(new, labelled, given.classes if given else classes, reader.notes)
     new = replace(new, y=None)
-    return Gathered(labelled, new, classes, answers, unlabelled, check_columns(labelled, new, reader.schema))
+    return Gathered(labelled, new, classes, answers, unlabelled, check_columns(labelled, new, reader.schema), given)
 
 
 def _without(target: Domain, sources: list[Domain], notes: list[str]) -> list[Domain]:

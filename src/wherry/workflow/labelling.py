@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -21,14 +21,18 @@ from wherry.core.table_settings import TableSettings
 from wherry.data.classes import recode
 from wherry.data.reader import Reader
 from wherry.registry import DEFAULT_METHOD, build_method
+from wherry.report.material import Material
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.gathering import gather
+from wherry.workflow.given_labels import LabelRequest
 from wherry.workflow.inputs import Inputs, Rows
+from wherry.workflow.labelling_loop import Loop, require_auto, require_count
 from wherry.workflow.model import Model
 from wherry.workflow.predictions import Predictions
 from wherry.workflow.report_material import report_material
 from wherry.workflow.result import Result, result_paths
 from wherry.workflow.summary import estimate_classes, score, summarise
+from wherry.workflow.to_label import Worksheet
 
 
 def label(
@@ -40,6 +44,9 @@ def label(
     settings: Mapping[str, Any] | None = None,
     metric: str | None = None,
     class_shares: Mapping[Any, float] | None = None,
+    target_labels: Any = None,
+    new_classes: Sequence[Any] = (),
+    ask: int | None = None,
     details: bool = False,
     seed: int | None = None,
     device: str = "auto",
@@ -63,6 +70,12 @@ def label(
         What `auto` chooses the labels for: "accuracy", which it does unless told, or "balanced-accuracy".
     class_shares
         For `auto`: the target's share of some or all classes, from 0 to 1, if you know them.
+    target_labels
+        For `auto`: labels of some target samples to learn from. A path, a mapping from id to label, or a list of those.
+    new_classes
+        Labels among those that are classes of their own, though they look like a slip for another class.
+    ask
+        For `auto`: so many samples to label next go to to_label.csv in `out`, as with `Result.ask`.
     details
         Whether predictions.csv also gets each sample's novelty score and its probability of each class.
     seed
@@ -82,6 +95,15 @@ def label(
     }
     decision = {"metric": metric, "class_shares": class_shares and dict(class_shares)}
     estimator = build_method(method, {**(settings or {}), **_given(decision)}, _given(shared))
+    request = None
+    if target_labels is not None:
+        require_auto(estimator, "--labels")
+        request = LabelRequest(target_labels, [new_classes] if isinstance(new_classes, str) else new_classes, target)
+    if ask is not None:
+        require_auto(estimator, "--ask")
+        require_count(ask)
+        if not out:
+            raise InputError("`ask` writes to_label.csv, so it needs --out. For the ids alone, call the result's ask.")
     outputs = result_paths(out) if out else []
     if out:
         estimator.require_saveable()
@@ -89,8 +111,12 @@ def label(
     reader = Reader(tables or TableSettings())
     seconds: dict[str, float] = {}
     with _timed("read", seconds):
-        data = gather(sources, target, reader)
+        data = gather(sources, target, reader, request)
     require_replaceable(outputs, reader.paths)
+    worksheet = Worksheet.of(data.target, data.given, reader)
+    if ask and out:
+        worksheet.index.askable()
+        worksheet.require_nothing_lost(out)
 
     domains = [*data.sources, data.target]
     inputs = Inputs(tables=reader.settings, schema=reader.schema, device=device)
@@ -99,25 +125,40 @@ def label(
         *labelled, new = [inputs.rows(domain) for domain in domains]
     with _timed("fit", seconds):
         _fit(estimator, labelled, new, data.classes, inputs)
+        loop = Loop(estimator, new, data.given, worksheet)
+        estimator = loop.estimator()
     with _timed("predict", seconds):
         found = Predictions.of(new, estimator)
         model = Model(estimator, inputs, Baseline.of(estimator, inputs, new))
 
+    data = replace(data, checks=[*data.checks, *loop.checks()])
     predicted = found.codes[new.readable]
-    answers = None if data.answers is None else recode(data.answers[new.readable], data.classes, estimator.classes_)
+    classes = data.given.classes if data.given else data.classes
+    answers = None if data.answers is None else recode(data.answers[new.readable], classes, estimator.classes_)
     summary = summarise(estimator, data, labelled, new, inputs, reader) | score(predicted, answers)
     if "estimated_accuracy" in summary:
         summary |= estimate_classes(found)
+    summary |= loop.summary()
     summary["seconds"] = seconds
-    material = partial(report_material, estimator, inputs, labelled, new, summary, found, answers)
-    result = Result(**vars(found), model=model, summary=summary, _material=material)
+    found = loop.with_given(found)
+    material = partial(_material, estimator, inputs, labelled, new, summary, found, answers)
+    result = Result(**vars(found), model=model, summary=summary, _material=material, _loop=loop, _out=out)
     for note in summary["notes"]:
         warnings.warn(note, InputWarning, stacklevel=2)
     for check in data.checks:
         warnings.warn(check.message, CheckWarning, stacklevel=2)
     if out and is_first_process():
         result.save(out, details=details)
+        if ask:
+            result.ask(ask)
     return result
+
+
+def _material(*arguments: Any) -> Material:
+    """The sources have no rows of the new classes, which come last."""
+    material = report_material(*arguments)
+    n_new = len(material.summary["classes"]) - len(material.source_counts)
+    return replace(material, source_counts=np.pad(material.source_counts, (0, n_new)))
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

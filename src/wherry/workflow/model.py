@@ -17,6 +17,7 @@ from wherry.core.table_settings import TableSettings
 from wherry.data.given import has_no_rows
 from wherry.data.reader import Reader
 from wherry.data.schema import Kind, Schema
+from wherry.few_labels import stages  # noqa: F401 (a model file may hold these kinds)
 from wherry.registry import method_class
 from wherry.tabular.base import TableAdapter
 from wherry.workflow.baseline import Baseline

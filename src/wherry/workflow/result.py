@@ -1,16 +1,22 @@
 """What `label` gives back, and its files."""
 
 import json
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from wherry.core.errors import InputWarning
 from wherry.core.files import PathLike, replacing
 from wherry.core.model_file import model_bytes
 from wherry.core.outputs import require_replaceable, write_csv
+from wherry.core.processes import is_first_process
 from wherry.core.progress import step
 from wherry.report.material import Material
+from wherry.workflow.labelling_loop import Loop, require_count
 from wherry.workflow.model import Model
 from wherry.workflow.predictions import Predictions, csv_header
 
@@ -26,16 +32,32 @@ class Result(Predictions):
     model: Model
     summary: dict[str, Any]
     _material: Callable[[], Material]
+    _loop: Loop
+    _out: PathLike | None
 
     @property
     def accuracy(self) -> float | None:
-        """The share of right labels among the target rows that came with one."""
+        """The share of right labels among the target rows that came with one, and were not learnt from."""
         return self.summary.get("accuracy")
 
     @property
     def estimated_accuracy(self) -> float | None:
-        """The share of right labels that `auto` expects, judged without target labels."""
+        """The share of right labels that `auto` expects among the samples whose label was not given."""
         return self.summary.get("estimated_accuracy")
+
+    def ask(self, count: int, *, out: PathLike | None = None) -> np.ndarray:
+        """The ids of the samples whose labels would help most, the most useful first; fewer, if too few are left.
+
+        They are also written to to_label.csv, in the folder `out` or else in the one that `label` was given.
+        """
+        require_count(count)
+        rows = self._loop.ask(count)
+        folder = out or self._out
+        if len(rows) < count:
+            warnings.warn(f"Only {len(rows):,} samples are left to ask for.", InputWarning, stacklevel=2)
+        if folder and is_first_process():
+            self._loop.worksheet.write(folder, rows)
+        return np.asarray(self.ids[rows])
 
     def report(self) -> str:
         """The text of report.html."""
