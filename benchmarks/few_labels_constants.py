@@ -21,6 +21,7 @@ GROUPS = [
     ("amplitude_power",),
     ("smooth_factor_for_asking",),
     ("uncertainty_floor",),
+    ("novelty_weight",),
 ]
 VARIANTS = {"as they are": CONSTANTS} | {
     f"{', '.join(names)} x {factor}": replace(CONSTANTS, **{name: factor * getattr(CONSTANTS, name) for name in names})
@@ -41,7 +42,7 @@ def scores(trial):
     for constants in VARIANTS.values():
         learner = replace(first, constants=constants)
         learner._sample = first._sample  # The candidates need not run again.
-        asked = learner.ask(50, None, y >= 0)
+        asked = learner.ask(50, result.novelty, y >= 0)
         found.append([])
         for rows in (asked[:10], asked, np.random.default_rng(len(y)).permutation(known)[:50]):
             others = np.setdiff1d(known, rows)

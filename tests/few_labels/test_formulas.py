@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wherry.core.findings import Estimate
-from wherry.few_labels.asking import choose
+from wherry.few_labels.asking import choose, importance_of
+from wherry.few_labels.constants import CONSTANTS
 from wherry.few_labels.estimate import estimate_accuracy
 from wherry.few_labels.kernels import ROWS_PER_LANDMARK, fit_landmarks
 from wherry.few_labels.process import solve
@@ -53,6 +54,13 @@ def test_each_choice_lowers_the_weighted_variance_most(seed, n_labelled):
         best = min(variance_after([*chosen[:done], other]) for other in range(20) if other not in chosen[:done])
         assert variance_after([*chosen[:done], row]) < best * (1 + 1e-4)
     assert len(set(chosen)) == 5
+
+
+def test_novelty_draws_questions_only_where_the_classes_are_apart():
+    novelty = np.array([0.0, 1.0])
+    apart, overlapping = (importance_of(np.tile(row, (2, 1)), novelty, CONSTANTS) for row in ([0.99, 0.01], [0.7, 0.3]))
+    assert apart[1] > 5 * apart[0]
+    assert overlapping[1] < 1.1 * overlapping[0]
 
 
 def test_chains_side_by_side_give_their_own_outputs_and_share_their_stages():

@@ -49,13 +49,14 @@ class LabelledTrial:
         own = find_classes([trial.target], [])
         self._classes = np.r_[result.classes, own[encode(own, result.classes) < 0]]
         self._X, self._y = self._coded(trial.target)
+        self._novelty = result.novelty[result.codes >= 0]
         self._learner = Learner(self._auto, self._X)
 
     def run(self, column: Column) -> Record:
         start = time.perf_counter()
         count = min(column.n_labels, len(self._y) // 2)  # A small target keeps half its rows for the score.
         if column.use_of_labels == ASKED:
-            rows = self._learner.ask(count, None, self._y >= 0)
+            rows = self._learner.ask(count, self._novelty, self._y >= 0)
         else:
             rows = np.random.default_rng([self._seed, len(self._y)]).permutation(np.flatnonzero(self._y >= 0))[:count]
         if column.use_of_labels in (ASKED, RANDOM):

@@ -2,15 +2,20 @@
 
 import numpy as np
 
+from wherry.few_labels.constants import Constants
 from wherry.numerics.classes import normalised
 
 _JUDGED_ROWS = 1000  # The fall in variance is summed over so many.
+_NOVELTY_FADING = 6  # Where classes overlap, the novelty score says little. Its weight fades with this power.
 
 
-def uncertainty(probabilities: np.ndarray, class_weights: np.ndarray) -> np.ndarray:
-    """1 less the margin between the decision's best two classes."""
-    second, first = np.sort(normalised(probabilities * class_weights), 1)[:, -2:].T
-    return np.asarray(1 - (first - second))
+def importance_of(scores: np.ndarray, novelty: np.ndarray, constants: Constants) -> np.ndarray:
+    """High where the decision's best two scores are close, or a row may be of a new class. The mean is 1."""
+    second, first = np.sort(normalised(scores), 1)[:, -2:].T
+    margin = first - second
+    novelty_weight = constants.novelty_weight * margin.mean() ** _NOVELTY_FADING
+    importance = 1 - margin + constants.uncertainty_floor + novelty_weight * np.nan_to_num(novelty)
+    return np.asarray(importance / importance.mean())
 
 
 def choose(features: np.ndarray, labelled: np.ndarray, importance: np.ndarray, count: int) -> np.ndarray:

@@ -16,7 +16,9 @@ class Constants:
     # For choosing rows, the smooth kernels count so many times more. With the graph's, questions crowd into clusters.
     smooth_factor_for_asking: float = 3.5
     # The uncertainty of a row that the model is sure of. Without it, no question would find a confident mistake.
-    uncertainty_floor: float = 0.2
+    uncertainty_floor: float = 0.12
+    # How much a row's novelty score adds to its uncertainty, where the model is sure of all rows.
+    novelty_weight: float = 1.5
 
 
 CONSTANTS = Constants()

@@ -11,7 +11,7 @@ from wherry.auto.decision import balancing_weights, known_priors, match_confiden
 from wherry.auto.estimator import AutoAdapt
 from wherry.core.errors import InputError, listed
 from wherry.core.task import TARGET, _row_hashes
-from wherry.few_labels.asking import choose, uncertainty
+from wherry.few_labels.asking import choose, importance_of
 from wherry.few_labels.constants import CONSTANTS, Constants
 from wherry.few_labels.estimate import estimate_accuracy
 from wherry.few_labels.kernels import Layout
@@ -87,21 +87,21 @@ class Learner:
         changed_share = float(np.mean(self._label_free(others) != labels))
         return Learnt(learnt, rows, n_foreseen, changed_share, head)
 
-    def ask(self, count: int, learnt: Learnt | None = None, is_eligible: np.ndarray | None = None) -> np.ndarray:
-        """The positions of up to `count` rows without a label, the most useful first."""
-        is_open = np.ones(len(self._order), bool) if is_eligible is None else is_eligible.copy()
+    def ask(self, count: int, novelty: np.ndarray, is_eligible: np.ndarray, learnt: Learnt | None = None) -> np.ndarray:
+        """The positions of up to `count` rows without a label, the most useful first. Both arrays are by row."""
+        is_open = is_eligible.copy()
         labelled = learnt.rows if learnt else np.empty(0, np.intp)
         is_open[labelled] = False
         pool = self._order[is_open[self._order]][: max(_SAMPLE_ROWS, _POOL_ROWS_PER_QUESTION * count)]
         if not len(pool):
             return pool
-        outputs = self._outputs(np.r_[pool, labelled])
+        rows = np.r_[pool, labelled]
+        outputs = self._outputs(rows)
         if learnt:
-            unsure = uncertainty(run(learnt.head, outputs, _NO_DOMAIN), learnt.estimator.class_weights_)
+            scores = run(learnt.head, outputs, _NO_DOMAIN) * learnt.estimator.class_weights_
         else:
-            unsure = uncertainty(self._layout.predictions(outputs)[:, 0], self.estimator.class_weights_)
-        importance = unsure + self.constants.uncertainty_floor
-        importance /= importance.mean()
+            scores = self._layout.predictions(outputs)[:, 0] * self.estimator.class_weights_
+        importance = importance_of(scores, novelty[rows], self.constants)
         features = np.sqrt(importance)[:, None] * self._process.asking_features(outputs)
         size = len(pool)
         return np.asarray(pool[choose(features[:size], features[size:], importance[:size], min(count, size))])

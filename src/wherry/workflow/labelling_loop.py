@@ -79,13 +79,13 @@ class Loop:
         probabilities[self.given.rows] = codes[self.given.rows, None] == np.arange(len(found.classes))
         return replace(found, codes=codes, probabilities=probabilities)
 
-    def ask(self, count: int) -> np.ndarray:
+    def ask(self, count: int, novelty: np.ndarray) -> np.ndarray:
         """Positions in the target."""
         is_eligible = self.worksheet.index.askable()
         is_eligible[list(self.worksheet.filled)] = False
         readable = self.target.readable
         with step("Choosing the samples to label"):
-            chosen = self._learner.ask(count, self._learnt, is_eligible[readable])
+            chosen = self._learner.ask(count, novelty[readable], is_eligible[readable], self._learnt)
         return np.flatnonzero(readable)[chosen]
 
     def summary(self) -> dict[str, Any]:

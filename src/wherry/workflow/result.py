@@ -51,7 +51,7 @@ class Result(Predictions):
         They are also written to to_label.csv, in the folder `out` or else in the one that `label` was given.
         """
         require_count(count)
-        rows = self._loop.ask(count)
+        rows = self._loop.ask(count, self.novelty)
         folder = out or self._out
         if len(rows) < count:
             warnings.warn(f"Only {len(rows):,} samples are left to ask for.", InputWarning, stacklevel=2)
