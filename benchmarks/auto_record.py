@@ -18,9 +18,7 @@ from wherry.data.classes import encode
 from wherry.shallow.stages import run
 from wherry.workflow.inputs import Inputs
 
-WIDE = 150  # Past so many columns trees are slow, and no suite gives them a vote.
-HALF_AND_HALF = replace(COMBINER, cluster_bias=0, cluster_skill=0, cluster_tree_gain=0, cluster_evenness=0)
-CLUSTERS_ONLY = replace(HALF_AND_HALF, cluster_bias=10)
+HALF_AND_HALF = replace(COMBINER, separation_bias=0, separation_slope=0, evenness_bias=100)
 
 
 @dataclass(eq=False)
@@ -39,10 +37,10 @@ class Recorded(Exception):
 class Recorder(AutoAdapt):
     def _learn(self, task):
         screening = screen(task)
-        constants = CLUSTERS_ONLY if task.n_numbers > WIDE else HALF_AND_HALF
         adapts = screening.reason_not_to_adapt is None
-        evidence = Ensemble(screening.encodings, [], adapts=adapts, constants=constants).evidence
-        raise Recorded(evidence, measure_transfer(screening.encodings), task.target, self._class_names)
+        with patch("wherry.auto.combiner._DECISIVE_TREE_GAINS", (100, 101)):
+            evidence = Ensemble(screening.encodings, [], adapts=adapts, constants=HALF_AND_HALF).evidence
+        raise Recorded(evidence, measure_transfer(screening), task.target, self._class_names)
 
 
 def record(case, trial):

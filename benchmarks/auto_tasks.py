@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from measure import store
@@ -15,8 +16,11 @@ from wherry.workflow.inputs import Inputs
 
 # Small and narrow data with made-up shifts, of which the real suites have none.
 SMALL = ("iris", "wine", "breast-cancer", "digits", "two-gaussians")
+EVENED = "-evened"
 SUITES_BY_GROUP = {group: [suite.name for suite in suites] for group, suites in GROUPS.items()} | {"small": SMALL}
-SKEWED_DRAWS = {"tables": 0, "measurements": 1, "ten": 5, "small": 1}
+# Most real tables have uneven classes. Without these, even classes alone would pass for a sign of clusters.
+SUITES_BY_GROUP["evened"] = [f"{name}{EVENED}" for name in (*SUITES_BY_GROUP["tables"], "wisdm-subjects")]
+SKEWED_DRAWS = {"tables": 0, "measurements": 1, "ten": 5, "small": 1, "evened": 0}
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Case:
         """Suites of the same images are left out together."""
         if self.suite.startswith("pacs"):
             return "pacs"
-        return "office-caltech" if self.suite.startswith(("office", "surf")) else self.suite
+        return "office-caltech" if self.suite.startswith(("office", "surf")) else self.suite.removesuffix(EVENED)
 
     @property
     def title(self):
@@ -46,15 +50,39 @@ def cases(name) -> Iterator[tuple[Case, Trial]]:
 
 
 def trials(name) -> Iterator[Trial]:
+    if name.endswith(EVENED):
+        yield from map(evened, islice(trials(name.removesuffix(EVENED)), 3))
+        return
     if name in SMALL:
         yield from two_gaussians() if name == "two-gaussians" else with_offsets(name)
         return
     suite, domains = SUITES[name].opened(store())
     if suite.backbone:
-        inputs = Inputs(images=ImageSettings(backbone=suite.backbone))
-        domains = {name: replace(domain, X=inputs.rows(domain).X) for name, domain in domains.items()}
+        domains = domains_of(suite)
     for task in suite.tasks:
         yield suite.trial(domains, task)
+
+
+def domains_of(suite):
+    """With images as their frozen features."""
+    domains = suite.domains(store())
+    if suite.backbone:
+        inputs = Inputs(images=ImageSettings(backbone=suite.backbone))
+        domains = {name: replace(domain, X=inputs.rows(domain).X) for name, domain in domains.items()}
+    return domains
+
+
+def evened(trial):
+    """Equally many rows of each class in each domain, of the classes that are not rare in the sources."""
+    names, counts = np.unique(np.concatenate([source.y for source in trial.sources]), return_counts=True)
+    kept = names[counts >= 0.06 * counts.sum()]
+
+    def even(domain):
+        members = [np.flatnonzero(domain.y == name) for name in kept]
+        count = max(20, min(map(len, members)))
+        return domain.take(np.isin(np.arange(len(domain)), np.concatenate([rows[:count] for rows in members])))
+
+    return Trial(list(map(even, trial.sources)), even(trial.target), None)
 
 
 def with_offsets(name):

@@ -5,10 +5,10 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
-from auto_trust import domains_of, remembering
+from auto_tasks import domains_of, two_gaussians
 from measure import run_parts
 
-from wherry import SourceOnly, label
+from wherry import label
 from wherry.bench.suites import SUITES, TEN
 
 DRAWS = 50
@@ -16,6 +16,22 @@ DRAWS = 50
 
 def draw(domain, count, rng):
     return domain.take(rng.permutation(len(domain)) < count)
+
+
+def lopsided():
+    """Two classes at 20 to 1 in a shifted target, on draws that no constant was fitted to."""
+    for title, source_share in (("even sources", 1), ("sources at 4 to 1", 0.25)):
+        gains = []
+        for number, trial in enumerate(
+            [*two_gaussians(100, 2000), *two_gaussians(200, 2000), *two_gaussians(300, 2000)]
+        ):
+            rng, (source,) = np.random.default_rng(number), trial.sources
+            source = source.take((source.y == 0) | (rng.random(len(source)) < source_share))
+            target = trial.target.take((trial.target.y == number % 2) | (rng.random(len(trial.target)) < 0.05))
+            gains.append(label(source, target).accuracy - label(source, target, method="source-only").accuracy)
+        losses = sum(gain < -0.03 for gain in gains)
+        print(f"20 to 1, {title}: {100 * np.mean(gains):+.1f} points on average, {100 * min(gains):+.1f} at worst;")
+        print(f"{losses} of {len(gains)} draws lose more than 3.", flush=True)
 
 
 def harm():
@@ -33,11 +49,10 @@ def harm():
                 "20 rows": (sources, draw(target, 20, rng)),
                 "one class": (sources, target.take(target.y == rng.choice(target.y))),
             }
-            with patch.object(SourceOnly, "_learn", remembering(SourceOnly._learn, {})):
-                for case, task in cases.items():
-                    gains[case].append(label(*task).accuracy - label(*task, method="source-only").accuracy)
-                result = label([*sources, replace(other, name="shuffled", y=rng.permutation(other.y))], target)
-                gains["a shuffled source"].append(result.accuracy - label(sources, target).accuracy)
+            for case, task in cases.items():
+                gains[case].append(label(*task).accuracy - label(*task, method="source-only").accuracy)
+            result = label([*sources, replace(other, name="shuffled", y=rng.permutation(other.y))], target)
+            gains["a shuffled source"].append(result.accuracy - label(sources, target).accuracy)
             named += [source["name"] for source in result.summary["sources"] if "left_out" in source] == ["shuffled"]
     for case, found in gains.items():
         print(f"{case}: {100 * np.mean(found):+.1f} points on average, {100 * min(found):+.1f} at worst")
@@ -72,4 +87,4 @@ def approximation():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(harm, approximation)
+    run_parts(lopsided, harm, approximation)

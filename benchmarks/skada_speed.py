@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import skada
-from auto_trust import domains_of
+from auto_tasks import domains_of
 from measure import run_parts, timed
 from skada.metrics import CircularValidation
 from sklearn.linear_model import LogisticRegression

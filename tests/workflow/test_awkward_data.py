@@ -1,4 +1,4 @@
-"""With well-separated classes and no shift, no awkwardness may cost more than 3 points against logistic regression."""
+"""With well-separated classes, no awkwardness may cost more than 3 points against logistic regression."""
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,14 @@ from sklearn.preprocessing import StandardScaler
 from wherry import label
 
 
-def case(name, width, seed):
+def case(name, width, seed, shift=0.0):
     """Sources as (X, y) pairs, and the target's X and y."""
     classes = 2 if name == "-1/+1" else 3
     width = {"more features than rows": 1000, "two features": 2}.get(name, width)
     spread = 0.3 if width < 5 else 1
     parts = [blobs(120, width, classes, spread=spread, seed=3 * seed + part) for part in range(3)]
+    moved = parts[2][0] + shift * 2 * np.resize([1, -1], width)
+    parts[2] = moved, parts[2][1]
     (X1, y1), (X2, y2), (Xt, yt) = parts
     spellings = {"strings": ["cat", "dog", "NA"], "-1/+1": [-1, 1], "-1/0/1": [-1, 0, 1], "gaps": [3, 10, 500]}
     columns = {
@@ -51,16 +53,18 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("method", ["auto", "meda", "source-only"])
+@pytest.mark.parametrize(("method", "shift"), [("auto", 1.0), ("auto", 0), ("meda", 0), ("source-only", 0)])
 @pytest.mark.parametrize(("width", "seed"), [(4, 0), (25, 1), (80, 2)])
 @pytest.mark.parametrize("name", CASES)
-def test_within_three_points_of_logistic_regression(name, width, seed, method):
-    sources, Xt, yt = case(name, width, seed)
+def test_within_three_points_of_logistic_regression(name, width, seed, method, shift):
+    sources, Xt, yt = case(name, width, seed, shift)
     X, y = (np.concatenate(part) for part in zip(*sources, strict=True))
     plain = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y).score(Xt, yt)
     result = label(sources, Xt, method=method)
     assert np.mean(result.labels == yt) >= plain - 0.03
     np.testing.assert_allclose(result.probabilities.sum(1), 1)
+    if shift and name not in ("three target rows", "identical domains"):
+        assert "aligned kernels" in result.model.estimator.members_
 
 
 def test_columns_in_another_order_change_nothing():

@@ -21,13 +21,13 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, Harm]:
     if len(members) < 2:
         return {}
     skills = np.fmax(_skills(aligned, members), _skills(shared, members))
-    errors = np.array([max(1, len(rows) * (len(np.unique(aligned.y[rows])) - 1)) ** -0.5 for rows in members])
+    errors = np.array([_standard_error(aligned.y[rows]) for rows in members])
     learnable = np.fmax.reduce(skills, 0)
     best = np.fmax.reduce(learnable - 2 * errors)
 
     def at_chance(skill: np.ndarray) -> list[int]:
         """Those that are far below the best source, and hardly above guessing."""
-        return np.flatnonzero((skill + errors < _FAINT * best) & (skill < 3 * errors + best / 10)).tolist()
+        return np.flatnonzero((skill + 2 * errors < _FAINT * best) & (skill < 3 * errors + best / 10)).tolist()
 
     harmful: dict[int, Harm] = dict.fromkeys(at_chance(learnable), "random-labels")
     np.fill_diagonal(skills, np.nan)
@@ -39,6 +39,14 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, Harm]:
         nearness = _nearness(shared, members)
         harmful |= {source: "unrelated" for source in alone if nearness[source] < needed}
     return harmful if len(harmful) < len(members) else {}
+
+
+def _standard_error(y: np.ndarray) -> float:
+    """Of the skill of guessing. Each class counts the same, so a rare one makes it large."""
+    counts = np.unique(y, return_counts=True)[1]
+    if len(counts) < 2:
+        return 1.0
+    return float(np.sqrt(np.sum(1 / counts) / (len(counts) - 1)) / len(counts))
 
 
 def _skills(task: Task, members: list[np.ndarray]) -> np.ndarray:

@@ -1,19 +1,19 @@
 """The inductive candidates. They learn from the sources' labels alone, so they suit classes that overlap."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+from joblib import cpu_count
 
 from wherry.auto.encodings import Encodings, Scaling
 from wherry.auto.views import View
-from wherry.core.prefetch import prefetch
+from wherry.core.prefetch import Item, Result, prefetch
 from wherry.core.task import Task
 from wherry.numerics.calibration import clearly_better, fit_sharpness, stratified_folds
 from wherry.numerics.classes import class_means, class_priors
-from wherry.numerics.threads import blas_threads
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread
 from wherry.shallow.stages import Linear, Softmax, Stage, Tempered, WeightedSum, run
@@ -80,7 +80,7 @@ class Logistic(Candidate):
         task = replace(view.task, X=spread(view.task.X, view.task.domain).astype(np.float32, copy=False))
         y = task.y[folds.tested]
         paths = [
-            logistic_path(part.X, part.y, task.n_classes, _PENALTIES, part.weights)
+            logistic_path(part.X, part.y, task.n_classes, _PENALTIES, part.weights, rough=True)
             for part in folds.training_tasks(task)
         ]
         trials = [(models, folds.held_out([[model] for model in models], task)) for models in zip(*paths, strict=True)]
@@ -110,8 +110,7 @@ class Boosted(Candidate):
             return [fit_trees(parts[k], columns, self._settings(len(view.task.y)) | {"seed": k})]
 
         # LightGBM's own threads gain little on small tables, and stall on a busy machine.
-        models = list(prefetch(fit_fold, range(N_FOLDS), min(N_FOLDS, 2 * blas_threads() - 1), N_FOLDS))
-        return averaged(models, view, folds)
+        return averaged(_in_threads(fit_fold, range(N_FOLDS)), view, folds)
 
     def _settings(self, n_rows: int) -> dict[str, object]:
         growth = max(1.0, n_rows / _REFERENCE_ROWS)
@@ -126,7 +125,7 @@ class Boosted(Candidate):
             "cat_smooth": 20,
             "min_data_per_group": int(np.clip(n_rows // 30, 2, 30)),
             "max_bin": 63 if growth < 4 else 255,
-            "num_threads": max(1, blas_threads() // N_FOLDS),
+            "num_threads": max(1, min(cpu_count() // N_FOLDS, round(growth))),
         }
 
 
@@ -135,8 +134,13 @@ def averaged(models: list[list[Stage]], view: View, folds: Folds) -> Fit:
     held_out = folds.held_out(models, view.task)
     y = view.task.y[folds.tested]
     tempered = Tempered(fit_sharpness(np.log(held_out + 1e-6), y))
-    stages = [WeightedSum(models, [1 / len(models)] * len(models)), tempered]
-    return Fit([*view.stages, *stages], _on_target(stages, view.task), tempered(held_out, y))
+    target = np.mean(_in_threads(lambda model: _on_target(model, view.task), models), 0)
+    stages = [*view.stages, WeightedSum(models, [1 / len(models)] * len(models)), tempered]
+    return Fit(stages, tempered(target, y), tempered(held_out, y))
+
+
+def _in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    return list(prefetch(work, items, min(N_FOLDS, cpu_count()), N_FOLDS))
 
 
 def telling_columns(task: Task, count: int) -> np.ndarray:
@@ -156,7 +160,7 @@ def _on_target(stages: list[Stage], task: Task) -> np.ndarray:
     return run(stages, task.target, task.domain[len(task.y) :])
 
 
-# The first is always fitted: its held-out rows show what kind of task this is.
+# The first is always fitted, since the unaligned kernels count on it too.
 CANDIDATES: list[Candidate] = [
     Logistic("linear", "shared"),
     Boosted("randomised trees", "shared", randomised=True),

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.auto.candidates import Fit
-from wherry.auto.gaussians import fit_gaussians
+from wherry.auto.gaussians import FIRM, LOOSE, fit_gaussians
 from wherry.auto.neighbourhood import NeighbourGraph
+from wherry.auto.offsets import offset_fit
 from wherry.auto.views import View
 from wherry.core.progress import step
 from wherry.shallow.embedders import after
@@ -17,9 +18,13 @@ from wherry.shallow.methods.meda import MEDA
 from wherry.shallow.scaling import unit_spread
 from wherry.shallow.stages import Softmax, Stage, run
 
-ALIGNED, UNALIGNED, FREE_PRIORS = "aligned kernels", "unaligned kernels", "class Gaussians"
+ALIGNED = "aligned kernels"
+REFITTED = "aligned Gaussians"
+UNALIGNED = "unaligned kernels"
+FREE_PRIORS = "label-shift Gaussians"
 
 _MIN_LANDMARKS, _MAX_LANDMARKS = 500, 2048
+_RESCALED_WEIGHTS = (4 / 7, 0.95)  # From one vote for each member, to nearly all.
 _PER_DOMAIN_PENALTY, _UNIT_PENALTY = 10.0, 100.0  # Inverse, for rows of mean squared length 1.
 
 
@@ -55,10 +60,10 @@ class _Kernels:
 
 
 class ClusterCandidates:
-    """Three groups, which differ in what they take the target's class priors to be.
+    """Groups of models, which differ in what they take the target's class priors to be.
 
-    The aligned group takes them to be the sources'. The unaligned group does not move the domains together at all.
-    The class Gaussians estimate them.
+    The aligned kernels take them to be the sources', and the aligned Gaussians start from their labels. The unaligned
+    kernels do not move the domains together at all. The label-shift Gaussians estimate the priors.
     """
 
     def __init__(self, views: Mapping[str, View], inductive: Fit) -> None:
@@ -69,23 +74,28 @@ class ClusterCandidates:
                     kernels[view] = _fit_kernels(view, with_manifold=name != "shared")
                 advance(1)
         unit, shared, per_domain = (kernels[views[name]] for name in ("unit", "shared", "per-domain"))
-        aligned = [
-            *(unit.aligned, unit.manifold, shared.aligned),
-            *(per_domain.aligned, per_domain.manifold, per_domain.unaligned),
-            _fit_logistic(views["per-domain"], _PER_DOMAIN_PENALTY),
-        ]
+        logistic = _fit_logistic(views["per-domain"], _PER_DOMAIN_PENALTY)
+        rescaled = Group.mean([per_domain.aligned, per_domain.manifold, per_domain.unaligned, logistic])
+        as_measured = Group.mean([unit.aligned, unit.manifold, shared.aligned])
+        # Where z-scores per domain undo the whole shift, the other views can only add errors.
+        self.offset_fit = offset_fit(views["per-domain"].task)
+        weight = float(np.interp(self.offset_fit, [0, 1], _RESCALED_WEIGHTS))
+        aligned = Group.mean([rescaled, as_measured], [weight, 1 - weight])
         unaligned = [
             *(unit.unaligned, shared.unaligned),
             _fit_logistic(views["unit"], _UNIT_PENALTY),
             Group([inductive.stages], [1.0], inductive.target),
         ]
-        self.groups = {ALIGNED: Group.mean(aligned), UNALIGNED: Group.mean(unaligned)}
+        self.groups = {ALIGNED: aligned, UNALIGNED: Group.mean(unaligned)}
         graph_views = [views["unit"], views["per-domain"]]
         self.graph = NeighbourGraph(graph_views)
         start = self.graph.smoothed(Group.mean(list(self.groups.values())).target)
         with step("Estimating the class priors"):
-            gaussians = [Group.of(view, fit_gaussians(view.task, start, self.graph)) for view in graph_views]
+            gaussians = [Group.of(view, fit_gaussians(view.task, start, self.graph, FIRM)) for view in graph_views]
         self.groups[FREE_PRIORS] = Group.mean(gaussians)
+        start = self.graph.smoothed(self.groups[ALIGNED].target)
+        refitted = fit_gaussians(views["per-domain"].task, start, self.graph, LOOSE)
+        self.groups[REFITTED] = Group.of(views["per-domain"], refitted)
 
     def smoothed(self) -> dict[str, np.ndarray]:
         """Each group's probabilities for the target, after label spreading."""
@@ -103,6 +113,8 @@ class ClusterCandidates:
 def _fit_kernels(view: View, *, with_manifold: bool) -> _Kernels:
     task = view.task
     landmarks = int(np.clip(3 * task.n_classes, _MIN_LANDMARKS, _MAX_LANDMARKS))
+    if len(task.X) <= 2 * _MIN_LANDMARKS:  # Leaving out a few rows would save little, and let the seed choose which.
+        landmarks = len(task.X)
     meda = MEDA(manifold=False, mu=0.5, n_rounds=6, solver="landmarks", n_landmarks=landmarks)
     _, space, with_alignment, without_alignment = meda.solutions(task)  # One factorisation gives both.
     aligned = Group.of(view, space + with_alignment)
@@ -117,5 +129,5 @@ def _fit_kernels(view: View, *, with_manifold: bool) -> _Kernels:
 def _fit_logistic(view: View, C: float) -> Group:
     task = view.task
     spread = unit_spread(task.X)
-    (logits,) = logistic_path(spread(task.source, task.y), task.y, task.n_classes, [C], task.weights)
+    (logits,) = logistic_path(spread(task.source, task.y), task.y, task.n_classes, [C], task.weights, rough=True)
     return Group.of(view, [spread, logits, Softmax()])

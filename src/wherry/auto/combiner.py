@@ -7,12 +7,18 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import expit
 
-from wherry.auto.clusters import ALIGNED, FREE_PRIORS, UNALIGNED
+from wherry.auto.clusters import ALIGNED, FREE_PRIORS, REFITTED, UNALIGNED
 from wherry.auto.constants import CombinerConstants
 from wherry.auto.signs import ClusterSigns
 from wherry.numerics.classes import class_priors, normalised, total_variation
 
 _MIN_VOTE = 0.1  # A smaller vote is rounded to none, so that its candidates need not be fitted.
+_MIN_SIDE_SHARE = (
+    0.15  # Either side, inductive or clusters, takes as long as the other, and a small vote gains nothing.
+)
+# Trees that halve the linear model's Brier score know something that no kernel on the numbers can see.
+_DECISIVE_TREE_GAINS = (np.log(1.5), np.log(2))
+_TELLING_CONFIDENCES = (0.6, 0.8)
 _MIN_STACKING_WEIGHT = 0.01
 _MAX_LABEL_SHIFT = 0.35  # A larger apparent one is as often a failure of the unaligned group.
 
@@ -25,6 +31,7 @@ class AlignmentSigns:
 
     gain: float  # The aligned group's mean confidence, less the unaligned group's.
     label_shift: float  # The total variation between the sources' class priors and the unaligned group's labels.
+    offset_fit: float  # From 0 to 1: how well an offset and a scale for each column explain the shift.
 
 
 @dataclass(eq=False)
@@ -38,6 +45,7 @@ class Evidence:
     held_out: dict[str, np.ndarray] = field(default_factory=dict)  # The inductive candidates, out of fold.
     inductive: dict[str, np.ndarray] = field(default_factory=dict)  # The same, on the target.
     clusters: dict[str, np.ndarray] = field(default_factory=dict)  # The cluster groups, on the target.
+    offset_fit: float = 0.0
 
     @cached_property
     def alignment(self) -> AlignmentSigns:
@@ -45,7 +53,9 @@ class Evidence:
         unaligned = self.clusters[UNALIGNED]
         apparent_priors = class_priors(unaligned.argmax(1), len(self.priors))
         gain = float(aligned.max(1).mean() - unaligned.max(1).mean())
-        return AlignmentSigns(gain, total_variation(apparent_priors, self.priors))
+        # Where the classes are a blur, any two domains have the same shape.
+        is_telling = float(np.interp(aligned.max(1).mean(), _TELLING_CONFIDENCES, [0, 1]))
+        return AlignmentSigns(gain, total_variation(apparent_priors, self.priors), is_telling * self.offset_fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +64,11 @@ class Votes:
     inductive: dict[str, float]  # These sum to 1,
     clusters: dict[str, float]  # and so do these, unless there are none.
     class_weights: np.ndarray  # By which the inductive candidates' mean is reweighed.
+
+    @property
+    def aligned_share(self) -> float:
+        """Of the cluster groups' vote."""
+        return self.clusters.get(ALIGNED, 0) + self.clusters.get(REFITTED, 0)
 
     def overall(self) -> dict[str, float]:
         """Each candidate's part of the whole vote, if it has one."""
@@ -74,7 +89,7 @@ def vote(evidence: Evidence, constants: CombinerConstants) -> Votes:
     return Votes(
         share,
         stacking_weights(evidence, list(evidence.held_out), constants.stacking_penalty),
-        group_weights(evidence.alignment, constants) if share else {},
+        group_weights(float(aligned_gate(evidence.alignment, constants)), constants) if share else {},
         np.maximum(evidence.priors, 1e-6) ** -constants.prior_discount,
     )
 
@@ -85,12 +100,10 @@ def cluster_share(signs: ClusterSigns | None, constants: CombinerConstants) -> f
 
 def cluster_gate(signs: ClusterSigns, constants: CombinerConstants) -> np.ndarray:
     """Self-training and label spreading gain much where classes are clusters, and elsewhere swallow the rarer class."""
-    return _gate(
-        constants.cluster_bias
-        + constants.cluster_skill * signs.linear_skill
-        + constants.cluster_tree_gain * signs.tree_gain
-        + constants.cluster_evenness * signs.evenness
-    )
+    separation = _gate(constants.separation_bias + constants.separation_slope * signs.linear_skill)
+    evenness = _gate(constants.evenness_bias + constants.evenness_slope * signs.evenness)
+    share = separation * evenness * np.interp(signs.tree_gain, _DECISIVE_TREE_GAINS, [1, 0])
+    return np.select([share < _MIN_SIDE_SHARE, share > 1 - _MIN_SIDE_SHARE], [0, 1], share)
 
 
 def aligned_gate(signs: AlignmentSigns, constants: CombinerConstants) -> np.ndarray:
@@ -99,13 +112,15 @@ def aligned_gate(signs: AlignmentSigns, constants: CombinerConstants) -> np.ndar
         constants.aligned_bias
         + constants.aligned_gain * signs.gain
         + constants.aligned_label_shift * np.minimum(signs.label_shift, _MAX_LABEL_SHIFT)
+        + constants.aligned_offset_fit * signs.offset_fit
     )
 
 
-def group_weights(signs: AlignmentSigns, constants: CombinerConstants) -> dict[str, float]:
-    aligned = float(aligned_gate(signs, constants))
+def group_weights(aligned: float, constants: CombinerConstants) -> dict[str, float]:
+    refitted = constants.refitted_share * aligned**2  # Refitting on labels that are in doubt only hardens them.
     weights = {
-        ALIGNED: aligned,
+        ALIGNED: aligned - refitted,
+        REFITTED: refitted,
         FREE_PRIORS: (1 - aligned) * constants.gaussian_share,
         UNALIGNED: (1 - aligned) * (1 - constants.gaussian_share),
     }

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class CombinerConstants:
-    # The logit of the cluster candidates' vote, in the fields of `ClusterSigns`.
-    cluster_bias: float
-    cluster_skill: float
-    cluster_tree_gain: float
-    cluster_evenness: float
+    # The cluster candidates' vote is the product of gates. These are the logits in the linear skill and the evenness.
+    separation_bias: float
+    separation_slope: float
+    evenness_bias: float
+    evenness_slope: float
     # The logit of the aligned group's part of that vote, in the fields of `AlignmentSigns`.
     aligned_bias: float
     aligned_gain: float
     aligned_label_shift: float
-    # The class Gaussians' part of what the aligned group leaves.
+    aligned_offset_fit: float
+    # The aligned Gaussians' part of the aligned groups' vote, at most.
+    refitted_share: float
+    # The label-shift Gaussians' part of what the aligned groups leave.
     gaussian_share: float
     # How strongly the inductive candidates' weights are drawn towards equal ones.
     stacking_penalty: float
@@ -23,14 +26,52 @@ class CombinerConstants:
 
 
 COMBINER = CombinerConstants(
-    cluster_bias=-19.0,
-    cluster_skill=8.0,
-    cluster_tree_gain=-2.0,
-    cluster_evenness=15.0,
-    aligned_bias=1.5,
-    aligned_gain=12.0,
-    aligned_label_shift=-6.3,
+    separation_bias=-3.04,
+    separation_slope=6.27,
+    evenness_bias=-13.18,
+    evenness_slope=15.18,
+    aligned_bias=1.31,
+    aligned_gain=8.13,
+    aligned_label_shift=-5.95,
+    aligned_offset_fit=3.0,
+    refitted_share=0.3,
     gaussian_share=0.6,
-    stacking_penalty=0.1,
-    prior_discount=0.1,
+    stacking_penalty=0.3,
+    prior_discount=0.0,
+)
+
+
+@dataclass(frozen=True)
+class EstimateConstants:
+    # The logit of the accuracy where classes overlap, and where they are clusters, in the `EstimateSigns`.
+    inductive_bias: float
+    inductive_confidence: float
+    inductive_thresholded: float
+    cluster_bias: float
+    cluster_confidence: float
+    cluster_changed: float
+    cluster_commonest: float
+    # What each reason for error adds to the square of half the interval.
+    base_error: float
+    sampling_error: float
+    label_shift_error: float
+    adaptation_error: float
+    spread_error: float
+    one_source_error: float
+
+
+ESTIMATE = EstimateConstants(
+    inductive_bias=0.264,
+    inductive_confidence=0.574,
+    inductive_thresholded=0.198,
+    cluster_bias=-0.819,
+    cluster_confidence=2.1,
+    cluster_changed=2.13,
+    cluster_commonest=1.11,
+    base_error=3.19e-06,
+    sampling_error=3.03,
+    label_shift_error=0.255,
+    adaptation_error=0.827,
+    spread_error=2.4,
+    one_source_error=0.255,
 )

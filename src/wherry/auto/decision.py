@@ -1,6 +1,7 @@
 """From the mixed probabilities to calibrated ones, and from those to labels."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,33 @@ from scipy.optimize import minimize_scalar
 from wherry.core.errors import InputError, listed
 from wherry.data.classes import encode
 from wherry.numerics.classes import normalised
-from wherry.shallow.stages import ReweighClasses, Tempered
+from wherry.shallow.stages import ReweighClasses, Stage, Tempered, run
 
 _MATCHING_ROUNDS = 200
 _CALIBRATION_ROWS = 2000
 _ROUNDING = 0.011  # Shares such as three times 0.33 are meant to sum to 1.
 _NO_DOMAIN = np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """What the user has said about the labels that are wanted."""
+
+    priors: np.ndarray | None  # As `known_priors` gives them.
+    is_balanced: bool
+
+
+def decide(probabilities: np.ndarray, decision: Decision) -> tuple[list[Stage], np.ndarray]:
+    """The stages that bring in the known priors, and the weights by which the largest probability is then chosen."""
+    stages: list[Stage] = []
+    weights = np.ones(probabilities.shape[1])
+    if not len(probabilities):
+        return stages, weights
+    if decision.priors is not None:
+        stages.append(match_priors(probabilities, decision.priors))
+    if decision.is_balanced:
+        weights = balancing_weights(run(stages, probabilities, _NO_DOMAIN))
+    return stages, weights
 
 
 def known_priors(class_shares: Mapping[Any, float], classes: np.ndarray) -> np.ndarray:

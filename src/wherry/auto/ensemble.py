@@ -1,6 +1,7 @@
 """Fitting the candidates that will get a vote, and joining them into one chain of stages."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +11,14 @@ from wherry.auto.clusters import ClusterCandidates
 from wherry.auto.combiner import Evidence, Votes, cluster_share, mean_of, stacking_weights, vote
 from wherry.auto.constants import COMBINER, CombinerConstants
 from wherry.auto.encodings import Encodings
-from wherry.auto.signs import read_signs, tree_gain
+from wherry.auto.signs import read_signs
 from wherry.core.progress import step
 from wherry.numerics.classes import class_priors
+from wherry.numerics.threads import one_thread_if
 from wherry.shallow.stages import ReweighClasses, Stage, weighted_sum
 
 _HOPELESS_TREE_GAIN = -0.5  # Trees that lose by this much in the trial get next to no weight from stacking.
+WIDE = 150  # Past so many numbers trees are dear, so beside the cluster candidates they have to win the trial.
 _MAX_TREE_CLASSES = 50  # Boosting grows a tree for each class in each round.
 
 
@@ -37,33 +40,39 @@ class Ensemble:
             task.y[self.folds.tested],
             None if task.weights is None else task.weights[self.folds.tested],
         )
-        first, *others = CANDIDATES
-        linear = self._fit(first)
-        gain = tree_gain(encodings)
+        signs = read_signs(encodings.scaled("shared").task)
         if adapts and task.n_numbers:
-            self.evidence.signs = read_signs(self.evidence.priors, self.evidence.y, linear, gain)
+            self.evidence.signs = signs
         share = cluster_share(self.evidence.signs, constants)
 
-        suits_trees = gain > _HOPELESS_TREE_GAIN and task.n_classes <= _MAX_TREE_CLASSES
-        if share < 1:
-            for candidate in _eligible(others, adapts=adapts, suits_trees=suits_trees):
-                self._fit(candidate)
-        for candidate in own:
-            self._fit(candidate)
+        first, *others = CANDIDATES
+        suits_trees = signs.tree_gain > _HOPELESS_TREE_GAIN and task.n_classes <= _MAX_TREE_CLASSES
+        others = _eligible(others, adapts=adapts, suits_trees=suits_trees)
+        is_embedding = task.n_numbers > WIDE and signs.tree_gain < 0
+        if share == 1 or (is_embedding and share):
+            others = []
+        self._fit([first, *others, *own])
         if share:
             self._clusters = ClusterCandidates(encodings.views, self._for_clusters(first, own))
             self.evidence.clusters = self._clusters.smoothed()
+            self.evidence.offset_fit = self._clusters.offset_fit
         self.votes: Votes = vote(self.evidence, constants)
 
-    def _fit(self, candidate: Candidate) -> Fit:
-        with step(f"Fitting the candidate {candidate.name}"):
-            fit = candidate.fit(self._encodings, self.folds)
-        self._fits[candidate.name] = fit
-        self.evidence.held_out[candidate.name] = fit.held_out
-        self.evidence.inductive[candidate.name] = fit.target
-        if candidate.scaling == "shared":
-            self._unadapted.append(candidate.name)
-        return fit
+    def _fit(self, candidates: list[Candidate]) -> None:
+        """Trees grow in the background, since LightGBM needs neither Python's lock nor the BLAS threads."""
+        for candidate in candidates:
+            self._encodings.scaled(candidate.scaling)  # Now, so that no two threads make the same one.
+        arguments = (self._encodings, self.folds)
+        with step("Fitting the candidates", len(candidates)) as advance, ThreadPoolExecutor(1) as pool:
+            growing = {own.name: pool.submit(own.fit, *arguments) for own in candidates if own.grows_trees}
+            with one_thread_if(bool(growing)):
+                for candidate in sorted(candidates, key=lambda own: own.grows_trees):
+                    fit = growing[candidate.name].result() if candidate.grows_trees else candidate.fit(*arguments)
+                    self._fits[candidate.name] = fit
+                    self.evidence.held_out[candidate.name] = fit.held_out
+                    self.evidence.inductive[candidate.name] = fit.target
+                    advance(1)
+        self._unadapted = [candidate.name for candidate in candidates if candidate.scaling == "shared"]
 
     def _for_clusters(self, linear: Candidate, own: Sequence[Candidate]) -> Fit:
         """The user's classifiers count among the unaligned group too, or clusters would leave them without a vote."""

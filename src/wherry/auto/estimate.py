@@ -1,40 +1,106 @@
-"""How far to trust the labels: an estimate of their accuracy, its interval, and the reasons for doubt."""
+"""The accuracy to expect on the target, and its interval, without the target's labels."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
 
-from wherry.assess.profile import PROFILE_ROWS, strangeness_to_all
 from wherry.auto.clusters import ALIGNED, UNALIGNED
 from wherry.auto.combiner import Evidence, Votes, mean_of
-from wherry.core.findings import Estimate, Finding
-from wherry.core.task import Task
+from wherry.auto.constants import EstimateConstants
+from wherry.auto.transfer import Transfer
+from wherry.numerics.calibration import fit_sharpness
+from wherry.numerics.classes import class_priors, total_variation
+from wherry.shallow.stages import Tempered
 
-_OFFSET, _SLOPE, _WIDTH = 0.04, 1.58, 0.38
+
+@dataclass(frozen=True)
+class EstimateSigns:
+    cluster_share: float
+    confidence: float  # The mean calibrated probability that the inductive candidates give to the chosen labels.
+    thresholded: float  # Their average thresholded confidence (Garg et al., ICLR 2022).
+    kernel_confidence: float  # The mean probability that the kernel groups give to the chosen labels.
+    changed_share: float  # Of the labels, by adaptation.
+    commonest_share: float  # Of the label that is given most often.
+    label_shift: float  # The total variation between the labels given in the target and in the sources.
+    source_spread: float  # See `Transfer.spread`.
+    has_one_source: float  # 1 if no source could be left out.
+    is_shifted: float  # 0 if the target cannot be told from the sources.
+    n_rows: float
+    n_classes: float
+    source_accuracy: float  # Out of fold.
 
 
-def estimate_accuracy(
-    evidence: Evidence, votes: Votes, labels: np.ndarray, source_accuracy: float, changed_share: float, compact: Task
-) -> tuple[Estimate, list[Finding]]:
-    rows = np.arange(len(labels))
-    chance = 1 / len(evidence.priors)
-    estimate = min(float(mean_of(evidence.inductive, votes.inductive)[rows, labels].mean()), source_accuracy)
-    doubts = []
+def calibrated(evidence: Evidence, votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+    """The inductive candidates' mean for the held-out rows and the target. A mean is less sure than it should be."""
+    held_out = mean_of(evidence.held_out, votes.inductive)
+    tempered = Tempered(fit_sharpness(np.log(held_out + 1e-6), evidence.y))
+    return tempered(held_out, evidence.y), tempered(mean_of(evidence.inductive, votes.inductive), evidence.y)
+
+
+def read_estimate_signs(evidence: Evidence, votes: Votes, transfer: Transfer, unadapted: np.ndarray) -> EstimateSigns:
+    """`unadapted` holds the target's probabilities without adaptation."""
+    labels = votes.mixed(evidence).argmax(1)
+    chosen = (np.arange(len(labels)), labels)
+    n_classes = len(evidence.priors)
+    label_shares = class_priors(labels, n_classes)
+    held_out, target = calibrated(evidence, votes)
+    source_accuracy = thresholded = 1 / n_classes
+    source_shares = evidence.priors
+    if len(held_out):
+        source_accuracy = float(np.average(held_out.argmax(1) == evidence.y, weights=evidence.row_weights))
+        thresholded = float(np.mean(target.max(1) >= np.quantile(held_out.max(1), 1 - source_accuracy)))
+        source_shares = class_priors(held_out.argmax(1), n_classes)
+    kernels = target
     if votes.cluster_share:
-        confidence = mean_of(evidence.clusters, votes.clusters)[rows, labels].mean()
-        clusters = expit(_OFFSET + _SLOPE * logit(np.clip(confidence, 0.001, 0.999)))
-        estimate += votes.cluster_share * (clusters - estimate)
-    estimate = float(max(chance, min(estimate, source_accuracy + max(0, source_accuracy - chance) / 2)))
-    margin = float(np.sqrt((estimate * (1 - estimate) + 0.005) * (_WIDTH**2 + 2.7 / len(labels))))
-    low = estimate - max(margin, changed_share / 2)
-    known = [compact.source[compact.source_domain == source] for source in np.unique(compact.source_domain)]
-    strange_share = float(np.mean(strangeness_to_all(known, compact.target[:PROFILE_ROWS]) > 1))
-    if strange_share > 0.5:
-        doubts.append(Finding("unlike-sources", details={"share": strange_share}))
-        low -= (strange_share - 0.5) * 2 * max(0, low - chance)
-    if votes.cluster_share:
-        disputed = float(np.mean(evidence.clusters[ALIGNED].argmax(1) != evidence.clusters[UNALIGNED].argmax(1)))
-        if disputed > 0.4:
-            doubts.append(Finding("candidates-disagree", details={"share": disputed}))
-    if source_accuracy < chance + 0.15 * (1 - chance):
-        doubts.append(Finding("weak-features", details={"accuracy": source_accuracy}))
-    return Estimate(estimate, max(0.0, low), min(1.0, estimate + margin), estimate), doubts
+        # The Gaussians are left out: they are sure of nearly everything.
+        kernels = mean_of(evidence.clusters, {ALIGNED: votes.aligned_share, UNALIGNED: 1 - votes.aligned_share})
+    return EstimateSigns(
+        cluster_share=votes.cluster_share,
+        confidence=float(target[chosen].mean()),
+        thresholded=thresholded,
+        kernel_confidence=float(kernels[chosen].mean()),
+        changed_share=float(np.mean(labels != unadapted.argmax(1))),
+        commonest_share=float(label_shares.max()),
+        label_shift=total_variation(label_shares, source_shares),
+        source_spread=transfer.spread,
+        has_one_source=float(not transfer.sizes),
+        is_shifted=float(transfer.is_shifted),
+        n_rows=len(labels),
+        n_classes=n_classes,
+        source_accuracy=source_accuracy,
+    )
+
+
+def expected_accuracy(signs: EstimateSigns, constants: EstimateConstants) -> np.ndarray:
+    """One regression for classes that overlap and one for clusters, mixed as the labels were."""
+    inductive = expit(
+        constants.inductive_bias
+        + constants.inductive_confidence * _logit(signs.confidence)
+        + constants.inductive_thresholded * _logit(signs.thresholded)
+    )
+    inductive = np.where(signs.is_shifted, inductive, signs.confidence)
+    clusters = expit(
+        constants.cluster_bias
+        + constants.cluster_confidence * _logit(signs.kernel_confidence)
+        + constants.cluster_changed * signs.changed_share
+        + constants.cluster_commonest * signs.commonest_share
+    )
+    # However sure the candidates are, the target is seldom much easier than the sources themselves.
+    chance = 1 / signs.n_classes
+    ceiling = np.maximum(chance, signs.source_accuracy + (signs.source_accuracy - chance) / 2)
+    return np.asarray(np.clip(inductive + signs.cluster_share * (clusters - inductive), chance, ceiling))
+
+
+def margin(accuracy: np.ndarray | float, signs: EstimateSigns, constants: EstimateConstants) -> np.ndarray:
+    """Half the interval. Each reason for error adds to its square."""
+    binomial = accuracy * (1 - accuracy) + 0.005
+    relative = constants.base_error + constants.sampling_error / signs.n_rows
+    relative += constants.label_shift_error * signs.label_shift
+    relative += constants.adaptation_error * signs.changed_share
+    relative += constants.one_source_error * signs.has_one_source
+    return np.asarray(np.sqrt(binomial * relative + constants.spread_error * signs.source_spread**2))
+
+
+def _logit(share: float) -> np.ndarray:
+    return np.asarray(logit(np.clip(share, 0.02, 0.995)))

@@ -1,26 +1,24 @@
 """The default method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
-from wherry.assess.sources import agreements
-from wherry.auto.clusters import ALIGNED, FREE_PRIORS
-from wherry.auto.combiner import Votes
-from wherry.auto.decision import balancing_weights, known_priors, match_confidence, match_priors
+from wherry.auto.assessment import for_target, without_target
+from wherry.auto.decision import Decision, known_priors
 from wherry.auto.ensemble import Ensemble
-from wherry.auto.estimate import estimate_accuracy
-from wherry.auto.screening import Screening, screen
+from wherry.auto.screening import screen
 from wherry.auto.user_candidates import is_saveable, user_candidates
 from wherry.core.errors import InputError, listed
-from wherry.core.findings import Approach, Assessment, Finding, SourceVerdict
+from wherry.core.findings import Assessment, Finding
 from wherry.core.model_file import State
 from wherry.core.progress import step
 from wherry.core.settings import Share
 from wherry.core.task import Task
-from wherry.shallow.stages import ByDomain, Stage, run
+from wherry.shallow.base import run_in_blocks
+from wherry.shallow.stages import ByDomain, Stage, from_states, to_states
 from wherry.tabular.base import TableAdapter
 
 
@@ -69,52 +67,28 @@ class AutoAdapt(TableAdapter):
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
         own = user_candidates(self.estimators or [], self.random_state or 0)
         priors = known_priors(self.class_shares, self._class_names) if self.class_shares else None
+        decision = Decision(priors, is_balanced=self.metric == "balanced-accuracy")
         with step("Judging the sources"):
             screening = screen(task)
         ensemble = Ensemble(screening.encodings, own, adapts=screening.reason_not_to_adapt is None)
-        unadapted = ensemble.unadapted()
+        with step("Judging the result"):
+            if task.has_target:
+                outcome = for_target(screening, ensemble, decision, self._class_names)
+            else:
+                outcome = without_target(screening, ensemble, decision)
+
+        masked = [self.column_name(column) for column in screening.mask.columns]
+        self.assessment_ = replace(outcome.assessment, notes=[Finding("stray-values", masked)] if masked else [])
+        self.class_weights_ = outcome.class_weights
+        self.novelty_ = outcome.novelty
         self.members_ = ensemble.members()
         self.encoder_ = screening.encodings.dense("shared").stages
-        source_accuracy = _accuracy(unadapted.held_out, ensemble.evidence.y, task.n_classes)
+        return [screening.mask], [ByDomain(ensemble.unadapted().stages, outcome.classifier)]
 
-        # Without a target, the sources' held-out rows stand in for it.
-        probabilities = ensemble.votes.mixed(ensemble.evidence) if task.has_target else unadapted.held_out
-        calibration: list[Stage] = []
-        if priors is not None and len(probabilities):
-            calibration.append(match_priors(probabilities, priors))
-            probabilities = run(calibration, probabilities, np.empty(0))
-        self.class_weights_ = np.ones(task.n_classes)
-        if self.metric == "balanced-accuracy" and len(probabilities):
-            self.class_weights_ = balancing_weights(probabilities)
-        notes = self._stray_value_notes(screening)
-        if not task.has_target:
-            verdicts = [SourceVerdict(screening.harmful.get(source)) for source in range(task.n_sources)]
-            self.assessment_ = Assessment("no-target", source_accuracy, verdicts, ensemble.votes.overall(), notes=notes)
-            return [screening.mask], [*ensemble.chain(), *calibration]
-
-        labels = self.decide(probabilities)
-        changed_share = float(np.mean(probabilities.argmax(1) != unadapted.target.argmax(1)))
-        compact = screening.encodings.compact("shared")
-        estimate, doubts = estimate_accuracy(
-            ensemble.evidence, ensemble.votes, labels, source_accuracy, changed_share, compact
-        )
-        if self.metric == "accuracy" and priors is None:
-            calibration.append(match_confidence(probabilities, estimate.accuracy))
-        self.assessment_ = Assessment(
-            screening.reason_not_to_adapt or _approach(ensemble.votes),
-            source_accuracy,
-            _source_verdicts(screening, ensemble.votes, labels),
-            ensemble.votes.overall(),
-            estimate,
-            changed_share,
-            doubts,
-            notes,
-        )
-        return [screening.mask], [ByDomain(unadapted.stages, [*ensemble.chain(), *calibration])]
-
-    def _stray_value_notes(self, screening: Screening) -> list[Finding]:
-        names = [self.column_name(column) for column in screening.mask.columns]
-        return [Finding("stray-values", names)] if names else []
+    def novelty(self, X: Any) -> np.ndarray:
+        if not self.novelty_:
+            return super().novelty(X)
+        return run_in_blocks([*self.preprocessing_, *self.novelty_], *self._new_rows(X, None))[:, 0]
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return np.asarray((probabilities * self.class_weights_).argmax(1))
@@ -148,31 +122,11 @@ class AutoAdapt(TableAdapter):
 
     def _fitted_state(self) -> State:
         own = {"assessment": msgspec.to_builtins(self.assessment_), "class_weights": self.class_weights_}
-        return super()._fitted_state() | own
+        return super()._fitted_state() | own | {"novelty": to_states(self.novelty_)}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
         self.assessment_ = msgspec.convert(state["assessment"], Assessment)
         self.class_weights_ = state["class_weights"]
+        self.novelty_ = from_states(state["novelty"])
         self.estimators = None  # The file has only their names; what they learnt is among the stages.
-
-
-def _accuracy(held_out: np.ndarray, y: np.ndarray, n_classes: int) -> float:
-    return float(np.mean(held_out.argmax(1) == y)) if len(y) else 1 / n_classes
-
-
-def _approach(votes: Votes) -> Approach:
-    if votes.cluster_share < 0.5:
-        return "rescaled"
-    if votes.clusters.get(ALIGNED, 0) > 0.8:
-        return "aligned"
-    if votes.clusters.get(FREE_PRIORS, 0) > votes.clusters.get(ALIGNED, 0):
-        return "priors-refitted"
-    return "partly-aligned"
-
-
-def _source_verdicts(screening: Screening, votes: Votes, labels: np.ndarray) -> list[SourceVerdict]:
-    is_aligned = votes.overall().get(ALIGNED, 0) > 0.5
-    compact = screening.encodings.compact("per-domain" if is_aligned else "shared")
-    alone = agreements(compact, labels)
-    return [SourceVerdict(screening.harmful.get(source), alone.get(source)) for source in range(compact.n_sources)]

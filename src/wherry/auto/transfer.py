@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.assess.profile import PROFILE_ROWS, strangeness_to_all
-from wherry.assess.shift import a_distance
-from wherry.auto.encodings import Encodings
+from wherry.auto.screening import Screening
 from wherry.core.task import Task
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread
@@ -25,15 +24,20 @@ class Transfer:
     accuracies: list[float]  # Of a linear model that was fitted on the other sources.
     confidences: list[float]  # Its mean confidence.
     sizes: list[int]
-    distance: float  # The A-distance between the sources and the target.
     outside_share: float  # Of the target's rows, those that lie outside the range of every source.
+    is_shifted: bool = True  # Also where the target is too small to tell.
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation, over the sources, of by how much the confidence overstates the accuracy."""
+        return float(np.std(np.subtract(self.confidences, self.accuracies))) if self.sizes else 0.0
 
 
-def measure_transfer(encodings: Encodings) -> Transfer:
-    task = encodings.compact("shared")
+def measure_transfer(screening: Screening) -> Transfer:
+    task = screening.encodings.compact("shared")
     sources = [task.source[task.source_domain == source] for source in np.unique(task.source_domain)]
     outside_share = float(np.mean(strangeness_to_all(sources, task.target[:PROFILE_ROWS]) > 1))
-    return Transfer(*_left_out(task), a_distance(task.source, task.target), outside_share)
+    return Transfer(*_left_out(task), outside_share, is_shifted=screening.reason_not_to_adapt != "no-shift")
 
 
 def _left_out(task: Task) -> tuple[list[float], list[float], list[int]]:
@@ -47,7 +51,7 @@ def _left_out(task: Task) -> tuple[list[float], list[float], list[int]]:
         is_tested = ~is_known & np.isin(sample.y, sample.y[is_known])
         if min(is_known.sum(), is_tested.sum()) < _MIN_FOLD_ROWS:
             continue
-        (logits,) = logistic_path(X[is_known], sample.y[is_known], task.n_classes, [_PENALTY])
+        (logits,) = logistic_path(X[is_known], sample.y[is_known], task.n_classes, [_PENALTY], rough=True)
         probabilities = Softmax()(logits(X[is_tested], fold), fold)
         accuracies.append(float(np.mean(probabilities.argmax(1) == sample.y[is_tested])))
         confidences.append(float(probabilities.max(1).mean()))

@@ -54,6 +54,11 @@ def reduced(stages: list[Stage], task: Task) -> View:
     return View([*stages, projection], replace(task, X=projection(X, task.domain)))
 
 
+def reduced_view(view: View) -> View:
+    narrow = reduced([], view.task)
+    return View([*view.stages, *narrow.stages], narrow.task)
+
+
 def _fit_root(task: Task) -> list[Stage]:
     """Square roots even out counts, intensities and activations: columns that keep one sign."""
     X = task.source[:_FITTING_ROWS]

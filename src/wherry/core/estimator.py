@@ -82,9 +82,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         """Each row's label, as a position in `classes_`."""
         return np.asarray(probabilities.argmax(1))
 
-    def novelty(self, X: Any, probabilities: np.ndarray) -> np.ndarray:
-        """For target rows and their probabilities: how unlike all classes each is, from 0 to 1; NaN if unknown."""
-        return np.full(len(probabilities), np.nan)
+    def novelty(self, X: Any) -> np.ndarray:
+        """For target rows: how unlike all classes each is, from 0 to 1. NaN if the method cannot say."""
+        return np.full(np.shape(X)[0], np.nan)
 
     def vectors(self, X: Any) -> np.ndarray:
         """Rows as finite numbers, on the same scale for all domains."""

@@ -58,7 +58,7 @@ def _upgrade_auto(fitted: Tree, n_classes: int) -> None:
         "changed_share": findings.get("changed_share"),
         "doubts": [{"kind": "recorded", "details": {"text": text}} for text in findings.get("doubts", [])],
     }
-    fitted |= {"class_weights": np.ones(n_classes), "vectors": []}
+    fitted |= {"class_weights": np.ones(n_classes), "vectors": [], "novelty": []}
     fitted |= {"columns": None, "schema": None, "vocabulary": None}
 
 

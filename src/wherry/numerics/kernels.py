@@ -14,6 +14,11 @@ def unit_rows(X: np.ndarray) -> np.ndarray:
     return np.asarray(X / np.where(lengths > 0, lengths, 1))
 
 
+def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    squares = np.einsum("ij,ij->i", A, A)[:, None] + np.einsum("ij,ij->i", B, B)
+    return np.asarray(np.maximum(squares - 2 * A @ B.T, 0))
+
+
 def rbf_kernel(A: Array, B: Array) -> Array:
     """exp(−‖a − b‖² / 2) for each row a of A and b of B."""
     xp = array_namespace(A, B)

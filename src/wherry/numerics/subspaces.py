@@ -3,10 +3,13 @@
 import numpy as np
 from scipy import linalg
 
+from wherry.numerics.classes import class_means
+
 # Up to this size the Gram matrix is decomposed directly; past it, iterating on thin blocks is faster.
 _DIRECT_SIZE = 1000
 # A variance this far below the largest is rounding noise in float32.
 _RANK_TOLERANCE = 1e-5
+_WITHIN_RIDGE = 0.05  # Of the mean variance.
 
 
 def principal_directions(X: np.ndarray, count: int) -> np.ndarray:
@@ -83,6 +86,17 @@ def class_scatters(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray
     mean = X.mean(0)
     gaps = np.array([np.sqrt(np.sum(y == c)) * (X[y == c].mean(0) - mean) for c in np.unique(y)], X.dtype)
     return (between := gaps.T @ gaps), scatter(X) - between
+
+
+def within_class_whitening(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The means of the classes that have rows, and a matrix that whitens their shared, slightly shrunk covariance."""
+    codes = np.unique(y, return_inverse=True)[1]
+    X = X.astype(np.float64)
+    means = class_means(X, codes, codes.max() + 1)
+    residuals = X - means[codes]
+    within = residuals.T @ residuals / len(X)
+    within += (_WITHIN_RIDGE * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
+    return means, np.linalg.inv(np.linalg.cholesky(within)).T
 
 
 def top_generalised(gain: np.ndarray, cost: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

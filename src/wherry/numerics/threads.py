@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import scipy.linalg  # noqa: F401 (the controller only finds libraries that are loaded)
+import sklearn  # noqa: F401 (and this loads OpenMP)
 from threadpoolctl import ThreadpoolController
 
 _controller = cache(ThreadpoolController)
@@ -22,3 +23,8 @@ def blas_threads() -> int:
 
 def one_thread_if(is_small: bool) -> AbstractContextManager[object]:
     return _controller().limit(limits=1, user_api="blas") if is_small else nullcontext()
+
+
+def one_openmp_thread() -> AbstractContextManager[object]:
+    """scikit-learn's k-means sums in an order that depends on its threads."""
+    return _controller().limit(limits=1, user_api="openmp")

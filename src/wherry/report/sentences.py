@@ -27,6 +27,18 @@ _FINDINGS = {
         "The candidates disagree on {share:.0%} of the labels, by whether they take the target's classes to have the "
         "sources' shares. If you know the target's shares, give them with --class-share."
     ),
+    "new-class": (
+        "{share:.0%} of the target lies apart from every source, and may be of a new class. "
+        "Those samples have a high novelty score (--details). Label a few of them with --ask."
+    ),
+    "sources-differ": (
+        "The sources differ among themselves: labelled by the others, one gets {worst:.0%} right and another "
+        "{best:.0%}. The target may differ as much. Label some of it with --ask."
+    ),
+    "vanishing-class": (
+        "Hardly any sample is labelled {classes}, though the sources have many. If the target does have them, "
+        "use --class-share or --metric balanced-accuracy."
+    ),
     "weak-features": "Even within the sources, the features predict only {accuracy:.0%} of the labels.",
     "recorded": "{text}",  # As a model of format 1 holds it.
 }

@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from wherry.numerics.classes import class_means, class_priors
 from wherry.numerics.threads import only_numpy_threads
 from wherry.shallow.stages import Linear
 
 _ABSENT_LOGIT = -30.0
+_ROUGH_TOLERANCE, _ROUGH_GRADIENT_SHARE = 3e-4, 0.05
 
 
 def logistic_path(
@@ -19,10 +21,19 @@ def logistic_path(
     n_classes: int,
     penalties: Iterable[float],
     row_weights: np.ndarray | None = None,
+    *,
+    rough: bool = False,
 ) -> Iterator[Linear]:
-    """The logits of all `n_classes`, for each C in turn; each fit starts from the one before."""
+    """The logits of all `n_classes`, for each C in turn; each fit starts from the one before.
+
+    A `rough` fit, for centred rows of mean squared length 1, is as accurate in about half the steps.
+    """
     present = np.unique(y)
     model = LogisticRegression(warm_start=True, max_iter=200)
+    if rough:
+        # With many classes or columns, even the first gradient is below a fixed tolerance.
+        first_gradient = np.abs(class_priors(y, n_classes)[:, None] * class_means(X, y, n_classes)).max()
+        model.set_params(tol=min(_ROUGH_TOLERANCE, _ROUGH_GRADIENT_SHARE * float(first_gradient)))
     for C in penalties:
         if len(present) == 1:
             yield _constant_logits(X.shape[1], present, n_classes)

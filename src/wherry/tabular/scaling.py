@@ -17,6 +17,10 @@ _MAX_GRADES = 10  # A column of so few values is a flag or a grade, which no cha
 # a part of the variance between its classes, as label shift would cause, and a floor.
 _LABEL_SHIFT_VARIANCE = 0.1
 _POPULATION_VARIANCE = 0.02
+# The variance of a class's prior in the target, relative to its prior in the sources: as a rule, and where the
+# target's spread shows a large label shift.
+_USUAL_PRIOR_VARIANCE, _LARGE_PRIOR_VARIANCE = 0.1, 10.0
+_CLEARLY_NEARER = 0.75
 
 
 @dataclass(eq=False)
@@ -80,23 +84,51 @@ def fit_domain_scale(task: Task, shared: RobustScale) -> RobustScale:
     for source in np.flatnonzero(present[:-1]):
         shifts[source] -= class_priors(task.y[members[source]], task.n_classes) @ centres
     if present[TARGET] and is_continuous.any():
-        shifts[TARGET] -= _label_shift(shifts[TARGET, is_continuous], centres[:, is_continuous], priors) @ centres
+        rows = members[TARGET]
+        target_z = np.nan_to_num(shared(task.X[rows], task.domain[rows])[:, : task.n_numbers])
+        seen = [part[..., is_continuous] for part in (shifts[TARGET], centres, z, target_z)]
+        shifts[TARGET] -= _label_shift(*seen, priors=priors) @ centres
     moved = np.mean(shifts[present] ** 2, 0)
     kept = is_continuous * np.clip(1 - noise / np.maximum(moved, 1e-12), 0, 1)
     return replace(shared, offset=shared.offset + kept * shifts * shared.scale, scale=shared.scale * stretches**kept)
 
 
-def _label_shift(shift: np.ndarray, centres: np.ndarray, priors: np.ndarray) -> np.ndarray:
-    """The change of the class priors that best explains a shift of the mean, by ridge regression on the classes' means.
+def _label_shift(
+    shift: np.ndarray, centres: np.ndarray, source: np.ndarray, target: np.ndarray, *, priors: np.ndarray
+) -> np.ndarray:
+    """The change of the class priors behind the target's `shift` of the mean.
 
-    The more of the shift no such change can explain, the more the columns have moved by themselves, and the
+    A large change looks like an offset in the mean, but it also changes the spread along the classes' means.
+    So it is believed only where that spread bears it out.
+    """
+    usual = _explaining_change(shift, centres, priors, _USUAL_PRIOR_VARIANCE)
+    large = _explaining_change(shift, centres, priors, _LARGE_PRIOR_VARIANCE)
+    directions = centres.T * np.sqrt(priors)
+    class_scores = centres @ directions
+
+    def between_classes(change: np.ndarray) -> float:
+        shares = np.maximum(priors + change, 1e-9)
+        shares /= shares.sum()
+        return float(shares @ np.sum((class_scores - shares @ class_scores) ** 2, 1))
+
+    observed = np.var(target @ directions, 0).sum() - np.var(source @ directions, 0).sum()
+    expected = [between_classes(change) - between_classes(np.zeros_like(priors)) for change in (usual, large)]
+    is_borne_out = abs(expected[1] - observed) < _CLEARLY_NEARER * abs(expected[0] - observed)
+    return large if is_borne_out else usual
+
+
+def _explaining_change(shift: np.ndarray, centres: np.ndarray, priors: np.ndarray, variance: float) -> np.ndarray:
+    """Ridge regression of the shift on the classes' means.
+
+    The more of the shift no change of priors can explain, the more the columns have moved by themselves, and the
     stronger the penalty.
     """
-    design = centres.T * np.sqrt(_LABEL_SHIFT_VARIANCE * priors)
+    deviations = np.sqrt(variance * priors)
+    design = centres.T * deviations
     fitted, _, rank, _ = np.linalg.lstsq(design, shift, rcond=1e-3)
     unexplained = (np.sum((shift - design @ fitted) ** 2) + _POPULATION_VARIANCE) / (len(shift) - rank + 1)
     coefficients = np.linalg.solve(design.T @ design + unexplained * np.eye(len(priors)), design.T @ shift)
-    return np.asarray(coefficients * np.sqrt(_LABEL_SHIFT_VARIANCE * priors))
+    return np.asarray(coefficients * deviations)
 
 
 def _robust_moments(numbers: np.ndarray) -> _Moments:

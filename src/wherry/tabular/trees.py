@@ -24,7 +24,9 @@ class Trees(Stage, kind="lightgbm"):
     @classmethod
     def of(cls, booster: Any, columns: np.ndarray) -> "Trees":
         trees, end, _ = booster.model_to_string().partition("end of trees\n")  # Only settings follow.
-        return cls(columns, np.frombuffer((trees + end).encode(), np.uint8))
+        stage = cls(columns, np.frombuffer((trees + end).encode(), np.uint8))
+        stage._booster = booster.free_dataset()  # It need not be parsed again.
+        return stage
 
     @cached_property
     def _booster(self) -> Any:

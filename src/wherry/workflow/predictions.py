@@ -26,7 +26,7 @@ class Predictions:
     def of(rows: Rows, estimator: Adapter) -> "Predictions":
         probabilities = estimator.predict_proba(rows.X)
         codes = estimator.decide(probabilities)
-        novelty = estimator.novelty(rows.X, probabilities)
+        novelty = estimator.novelty(rows.X)
         padded = [_padded(rows, probabilities, np.nan), _padded(rows, codes, -1), _padded(rows, novelty, np.nan)]
         return Predictions(rows.domain.row_ids, estimator.classes_, *padded)
 

@@ -1,0 +1,113 @@
+"""`auto` beside wherry 0.1.0, on the same tasks in one run.
+
+    python benchmarks/auto_speed.py [tables] [ten] [domainnet]
+
+It unpacks 0.1.0 from this clone's history. That release also needs charset-normalizer and clevercsv.
+"""
+
+import io
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import scale
+from auto_tasks import SUITES_BY_GROUP, trials
+from measure import run_parts, store
+from scipy import sparse
+
+from wherry.bench.table_suites import TABLES, task_tables
+
+RELEASE = "a03b75b"
+ROOT = Path(__file__).parents[1]
+FOLDER = Path(tempfile.mkdtemp())
+SOURCES = {"0.1.0": FOLDER / "src", "now": ROOT / "src"}
+
+# For each file named on standard input, the seconds that `label` takes on its task.
+WORKER = """
+import pickle, sys, time, warnings, wherry
+warnings.simplefilter("ignore")
+for line in sys.stdin:
+    sources, target = pickle.load(open(line.strip(), "rb"))
+    start = time.perf_counter()
+    wherry.label(sources, target)
+    print(time.perf_counter() - start, flush=True)
+"""
+
+
+def compare(title, tasks):
+    """The two take turns, task by task, so that both meet the same load. The first task also warms them up."""
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    workers = [
+        subprocess.Popen([sys.executable, "-c", WORKER], env=os.environ | {"PYTHONPATH": str(path)}, **options)
+        for path in SOURCES.values()
+    ]
+
+    def seconds(worker):
+        print(FOLDER / "task.pickle", file=worker.stdin, flush=True)
+        return float(worker.stdout.readline())
+
+    times = {}
+    for suite, task in tasks:
+        (FOLDER / "task.pickle").write_bytes(pickle.dumps(task))
+        if not times:
+            list(map(seconds, workers))
+        times.setdefault(suite, []).append(list(map(seconds, workers)))
+    for worker in workers:
+        worker.communicate()
+    totals = {suite: np.sum(own, 0) for suite, own in times.items()}
+    for name, (before, now) in (totals | {title: sum(totals.values())}).items():
+        print(f"{name:26} 0.1.0: {before:6.1f} s, now: {now:6.1f} s, ratio {now / before:.2f}", flush=True)
+
+
+def tables():
+    def tasks():
+        for unopened in TABLES:
+            suite, domains = unopened.opened(store())
+            for task in suite.tasks:
+                yield suite.name, task_tables(domains[task[1]], task)
+
+    compare("The 12 tables", tasks())
+
+
+def ten():
+    def tasks():
+        for name in SUITES_BY_GROUP["ten"]:
+            for trial in trials(name):
+                width = max(domain.X.shape[1] for domain in (*trial.sources, trial.target))
+                sources = [(widened(source.X, width), source.y) for source in trial.sources]
+                yield name, (sources, widened(trial.target.X, width))
+
+    compare("The ten suites", tasks())
+
+
+def widened(X, width):
+    """svmlight files state no width."""
+    return sparse.csr_array((X.data, X.indices, X.indptr), (X.shape[0], width)) if sparse.issparse(X) else X
+
+
+def domainnet():
+    scale.write_domains(scale.SIZES.sum())
+    found = []
+    for name, path in SOURCES.items():
+        print(name, end=": ")
+        os.environ["PYTHONPATH"] = str(path)
+        found.append(scale.label("auto"))
+    time, memory = np.divide(found[1], found[0])
+    print(f"DomainNet's size: ratio {time:.2f} in time and {memory:.2f} in memory")
+
+
+if __name__ == "__main__":
+    archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
+    try:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(FOLDER, filter="data")
+        run_parts(tables, ten, domainnet)
+    finally:
+        shutil.rmtree(FOLDER)
+        shutil.rmtree(scale.FOLDER)
