@@ -9,6 +9,7 @@ from wherry.registry import METHODS as _METHODS
 if TYPE_CHECKING:
     from wherry.auto.estimator import AutoAdapt as AutoAdapt
     from wherry.core.errors import CheckWarning as CheckWarning
+    from wherry.core.errors import DriftError as DriftError
     from wherry.core.errors import DriftWarning as DriftWarning
     from wherry.core.errors import InputError as InputError
     from wherry.core.errors import InputWarning as InputWarning
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "ImageSettings": "wherry.core.image_settings",
     "CheckWarning": "wherry.core.errors",
+    "DriftError": "wherry.core.errors",
     "DriftWarning": "wherry.core.errors",
     "InputWarning": "wherry.core.errors",
     "InputError": "wherry.core.errors",
