@@ -219,7 +219,7 @@ def fit_estimate(signs, accuracies, weights):
         beyond = 0.005 * np.logaddexp(0, (np.abs(expected - accuracies) - half) / 0.005)
         return weights @ (half + beyond / MISSED_SHARE)
 
-    logs = minimize(interval_score, np.log([0.05, 5, 0.2, 0.1, 1, 0.1]), method="BFGS").x
+    logs = minimize(interval_score, np.log([0.2, 0.1, 1, 0.1]), method="BFGS").x
     return EstimateConstants(*(float(f"{value:.3g}") for value in (*centre, *np.exp(logs))))
 
 

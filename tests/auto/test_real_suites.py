@@ -16,7 +16,16 @@ def trial_of(name, target, folder):
 
 @pytest.mark.parametrize(
     ("suite", "target", "accuracy", "gain"),
-    [PINS],
+    [
+        ("heart-hospitals", "va", 76.5, 0),
+        ("wine-colour", "red", 67.6, 0),
+        ("rain-stations", "Sydney", 81.3, -2),
+        ("electricity-periods", "period5", 80.2, 0),
+        ("diamonds-sizes", "0.5_1ct", 70.9, 4),
+        ("emg-subjects", "male0", 86.3, 20),
+        ("cwru-bearings", "fe_1hp", 100, 50),
+        ("coil20", "2", 93.1, 10),
+    ],
 )
 def test_accuracy_and_the_gain_on_source_only(suite, target, accuracy, gain, real_data):
     trial = trial_of(suite, target, real_data)

@@ -26,18 +26,18 @@ class CombinerConstants:
 
 
 COMBINER = CombinerConstants(
-    separation_bias=-3.04,
-    separation_slope=6.27,
-    evenness_bias=-13.18,
-    evenness_slope=15.18,
-    aligned_bias=1.31,
-    aligned_gain=8.13,
-    aligned_label_shift=-5.95,
-    aligned_offset_fit=3.0,
+    separation_bias=-3.2,
+    separation_slope=6.61,
+    evenness_bias=-11.87,
+    evenness_slope=13.8,
+    aligned_bias=1.5,
+    aligned_gain=8.68,
+    aligned_label_shift=-6.78,
+    aligned_offset_fit=1.91,
     refitted_share=0.3,
     gaussian_share=0.6,
-    stacking_penalty=0.3,
-    prior_discount=0.0,
+    stacking_penalty=0.1,
+    prior_discount=0.2,
 )
 
 
@@ -52,8 +52,6 @@ class EstimateConstants:
     cluster_changed: float
     cluster_commonest: float
     # What each reason for error adds to the square of half the interval.
-    base_error: float
-    sampling_error: float
     label_shift_error: float
     adaptation_error: float
     spread_error: float
@@ -61,17 +59,15 @@ class EstimateConstants:
 
 
 ESTIMATE = EstimateConstants(
-    inductive_bias=0.264,
-    inductive_confidence=0.574,
-    inductive_thresholded=0.198,
-    cluster_bias=-0.819,
-    cluster_confidence=2.1,
-    cluster_changed=2.13,
-    cluster_commonest=1.11,
-    base_error=3.19e-06,
-    sampling_error=3.03,
-    label_shift_error=0.255,
-    adaptation_error=0.827,
-    spread_error=2.4,
-    one_source_error=0.255,
+    inductive_bias=0.285,
+    inductive_confidence=0.543,
+    inductive_thresholded=0.21,
+    cluster_bias=-0.661,
+    cluster_confidence=2.02,
+    cluster_changed=1.89,
+    cluster_commonest=0.96,
+    label_shift_error=0.234,
+    adaptation_error=0.877,
+    spread_error=1.74,
+    one_source_error=0.203,
 )

@@ -13,6 +13,8 @@ from wherry.numerics.calibration import fit_sharpness
 from wherry.numerics.classes import class_priors, total_variation
 from wherry.shallow.stages import Tempered
 
+_Z_95 = 1.96  # Without any shift, the interval is the binomial one.
+
 
 @dataclass(frozen=True)
 class EstimateSigns:
@@ -95,7 +97,7 @@ def expected_accuracy(signs: EstimateSigns, constants: EstimateConstants) -> np.
 def margin(accuracy: np.ndarray | float, signs: EstimateSigns, constants: EstimateConstants) -> np.ndarray:
     """Half the interval. Each reason for error adds to its square."""
     binomial = accuracy * (1 - accuracy) + 0.005
-    relative = constants.base_error + constants.sampling_error / signs.n_rows
+    relative = _Z_95**2 / signs.n_rows
     relative += constants.label_shift_error * signs.label_shift
     relative += constants.adaptation_error * signs.changed_share
     relative += constants.one_source_error * signs.has_one_source
