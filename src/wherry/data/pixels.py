@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
+from wherry.core.frozen import UnreadableItemError
+
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"})
 # Only these decoders see users' files: some of Pillow's others start outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
@@ -18,7 +20,7 @@ _LEAST_PEAK = 1 / 16  # Of white. A darker image would keep fewer than 16 grey l
 _UNSIGNED = (1,)  # TIFF's SampleFormat.
 
 
-class UnreadableImageError(Exception):
+class UnreadableImageError(UnreadableItemError):
     """A file that holds no picture that can be decoded; the message is the reason."""
 
 

@@ -1,11 +1,10 @@
 """Frozen features of image files: cached, streamed, and shared out among processes."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,34 +12,18 @@ from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
 from wherry.core.errors import InputError
+from wherry.core.frozen import Embedded, FrozenEncoder
 from wherry.core.image_settings import ImageSettings
-from wherry.core.prefetch import prefetch
 from wherry.core.progress import step
-from wherry.data.pixels import UnreadableImageError, open_rgb
+from wherry.data.pixels import open_rgb
 from wherry.deep.backbones import load_backbone, weights_checksum
-from wherry.deep.feature_cache import FeatureCache
 from wherry.deep.hardware import Hardware
 
 # Raise this whenever decoding or pooling changes the features, so that cached ones are not reused.
 _RECIPE_VERSION = 2
 
 
-class Embedded(NamedTuple):
-    features: np.ndarray  # One row per readable image, in order.
-    skipped: dict[int, str]  # Position of each unreadable image, and why.
-
-
-class _Prepared(NamedTuple):
-    """What reading one file gave: cached features, pixels to embed, or a fault."""
-
-    row: int
-    key: bytes = b""
-    vector: np.ndarray | None = None
-    pixels: np.ndarray | None = None
-    fault: str = ""
-
-
-class Embedder:
+class Embedder(FrozenEncoder[Path]):
     """A frozen backbone, ready to turn image files into features."""
 
     def __init__(self, settings: ImageSettings, device: str = "auto", checksum: str | None = None) -> None:
@@ -56,20 +39,22 @@ class Embedder:
                     f"The weights of {settings.frozen_backbone} are not those that the model was made with. "
                     "Give the folder of the original weights with --backbone, or make the model again."
                 )
-            self._network, self._width, own_width = _frozen(backbone, settings, self.hardware)
-        if settings.pooling != "own" and self._width == own_width:
+            self._network, self.width, own_width = _frozen(backbone, settings, self.hardware)
+        if settings.pooling != "own" and self.width == own_width:
             raise InputError(
                 f"{settings.frozen_backbone} has no patch tokens to pool in another way. Use the pooling own."
             )
         pooled = {"own": slice(own_width), "mean": slice(own_width, None), "both": slice(None)}
         self._columns = pooled[settings.pooling]
         architecture = getattr(backbone, "pretrained_cfg", {}).get("architecture")
-        self._recipe = f"{_RECIPE_VERSION} {architecture} {self.checksum} {self.format} {self.hardware.dtype}"
+        self.recipe = f"{_RECIPE_VERSION} {architecture} {self.checksum} {self.format} {self.hardware.dtype}"
+        self.batch_size = self.hardware.batch_size
+        self.reader_threads = self.hardware.decoders
 
     def embed(self, paths: Sequence[Path], description: str = "Embedding images") -> Embedded:
-        """Under torchrun every process embeds a share, and every process returns the whole."""
+        """One row per readable image. Under torchrun every process embeds a share, and returns the whole."""
         rank, processes = self.hardware.rank, self.hardware.processes
-        shares = self.hardware.gather(self._embed_share(paths[rank::processes], description))
+        shares = self.hardware.gather(self.encode(paths[rank::processes], description, self._columns))
         features = shares[0].features
         if processes > 1:
             features = np.empty((len(paths), features.shape[1]), np.float32)
@@ -80,49 +65,14 @@ class Embedder:
         }
         return Embedded(np.delete(features, list(skipped), 0) if skipped else features, dict(sorted(skipped.items())))
 
-    def _embed_share(self, paths: Sequence[Path], description: str) -> Embedded:
-        """As `embed`, but an unreadable image keeps a row of zeros."""
-        features = np.zeros((len(paths), len(range(self._width)[self._columns])), np.float32)
-        skipped: dict[int, str] = {}
-        batch_size = self.hardware.batch_size
-        with closing(FeatureCache(self._recipe)) as cache, step(description, len(paths)) as advance:
+    def _read(self, item: Path) -> bytes:
+        return item.read_bytes()
 
-            def uncached() -> Iterator[_Prepared]:
-                for item in prefetch(
-                    lambda row: self._prepare(row, paths[row], cache),
-                    range(len(paths)),
-                    self.hardware.decoders,
-                    ahead=3 * batch_size,
-                ):
-                    if item.pixels is not None:
-                        yield item
-                        continue
-                    if item.vector is not None:
-                        features[item.row] = item.vector[self._columns]
-                    else:
-                        skipped[item.row] = item.fault
-                    advance(1)
+    def _prepare(self, content: bytes) -> np.ndarray:
+        return self.format.centre_crop(open_rgb(content, self.format.size, self.format.pixel_range))
 
-            waiting = uncached()
-            while batch := list(islice(waiting, batch_size)):
-                vectors = self._forward(np.stack([item.pixels for item in batch if item.pixels is not None]))
-                cache.put([item.key for item in batch], vectors)
-                features[[item.row for item in batch]] = vectors[:, self._columns]
-                advance(len(batch))
-        return Embedded(features, skipped)
-
-    def _prepare(self, row: int, path: Path, cache: FeatureCache) -> _Prepared:
-        try:
-            content = path.read_bytes()
-            key = cache.key(content)
-            if (vector := cache.get(key)) is not None:
-                return _Prepared(row, key, vector=vector)
-            picture = open_rgb(content, self.format.size, self.format.pixel_range)
-            return _Prepared(row, key, pixels=self.format.centre_crop(picture))
-        except (OSError, UnreadableImageError) as error:
-            return _Prepared(row, fault=getattr(error, "strerror", None) or str(error))
-
-    def _forward(self, pixels: np.ndarray) -> np.ndarray:
+    def _forward(self, inputs: list[np.ndarray]) -> np.ndarray:
+        pixels = np.stack(inputs)
         with torch.inference_mode(), self.hardware.autocast():
             vectors = self._network(self.format.normalise(torch.from_numpy(pixels).to(self.hardware.device)))
         if not vectors.isfinite().all():

@@ -1,4 +1,4 @@
-"""Features on disk, by the content of the image file and by whatever else decides them."""
+"""Features on disk, by the content of the image or text and by whatever else decides them."""
 
 import hashlib
 import sqlite3
