@@ -76,7 +76,7 @@ def test_very_wide_sparse_rows_are_reduced_and_never_made_dense(tmp_path):
 
 def test_rows_predicted_in_threads_keep_their_order_and_values(monkeypatch):
     model, X = MEDA().fit(Xs, ys, X_target=Xt), np.vstack([Xs, Xt, Xs])
-    monkeypatch.setattr("wherry.shallow.base.blas_threads", lambda: 4)
+    monkeypatch.setattr("wherry.shallow.chain.blas_threads", lambda: 4)
     np.testing.assert_allclose(model.predict_proba(X)[::97], model.predict_proba(X[::97]), atol=1e-9)
 
 

@@ -8,6 +8,7 @@ import pytest
 from samples import blobs, read_rows
 
 from wherry import InputError, SourceOnly, label, load
+from wherry.shallow.chain import Chain
 
 
 @pytest.fixture
@@ -36,8 +37,8 @@ def test_a_file_read_in_blocks_gives_what_it_gives_whole(model, tmp_path, monkey
     WRITERS[name](frame.assign(id=[f'café "{n}"\nnext line' for n in range(900)]), path := tmp_path / name)
     assert wherry("predict", model, path, "--out", tmp_path / "whole.csv")[0] == 0
     monkeypatch.setattr("wherry.data.streams.BLOCK_BYTES", 4096)
-    sizes, predict = [], SourceOnly.predict_proba
-    monkeypatch.setattr(SourceOnly, "predict_proba", lambda self, X: sizes.append(len(X)) or predict(self, X))
+    sizes, predict = [], Chain.predict_proba
+    monkeypatch.setattr(Chain, "predict_proba", lambda self, X: sizes.append(len(X)) or predict(self, X))
     assert wherry("predict", model, path, "--out", tmp_path / "blocks.csv")[0] == 0
     assert read_rows(tmp_path / "blocks.csv") == read_rows(tmp_path / "whole.csv")
     assert max(sizes) <= 256 or name == "columns.npy"

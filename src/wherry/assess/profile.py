@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.extmath import randomized_svd
 
 from wherry.core.findings import Finding
 
@@ -26,6 +24,9 @@ class Profile:
     @classmethod
     def of(cls, X: np.ndarray, *, is_saved: bool = False) -> "Profile | None":
         """From rows in random order; None if they are too few. One that is saved must not hold a column's extreme."""
+        from sklearn.preprocessing import StandardScaler
+        from sklearn.utils.extmath import randomized_svd
+
         if len(X) < MIN_PROFILE_ROWS:
             return None
         X = X[:PROFILE_ROWS].astype(np.float64)

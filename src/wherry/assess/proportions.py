@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import rel_entr
+
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -32,4 +33,9 @@ def compare_shares(reference: ArrayLike, n_reference: int, new: ArrayLike, n_new
 
 def _divergence(share: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Kullback and Leibler's, between two Bernoulli distributions."""
-    return np.asarray(rel_entr(share, other) + rel_entr(1 - share, 1 - other))
+    return np.asarray(_relative_entropy(share, other) + _relative_entropy(1 - share, 1 - other))
+
+
+def _relative_entropy(p: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """p log(p / q), which is 0 where p is. q is a mean that includes p, so only rounding could make it 0 elsewhere."""
+    return np.asarray(p * np.log(np.maximum(p, _TINY) / np.maximum(q, _TINY)))

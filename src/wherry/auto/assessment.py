@@ -12,7 +12,8 @@ from wherry.auto.decision import Decision, decide, match_confidence
 from wherry.auto.doubts import find_doubts
 from wherry.auto.ensemble import Ensemble
 from wherry.auto.estimate import expected_accuracy, margin, read_estimate_signs
-from wherry.auto.novelty import AllowForNewClass, Novelty, fit_novelty
+from wherry.auto.novelty import Novelty, fit_novelty
+from wherry.auto.novelty_stages import AllowForNewClass
 from wherry.auto.screening import Screening
 from wherry.auto.transfer import measure_transfer
 from wherry.auto.views import reduced_view

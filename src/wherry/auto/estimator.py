@@ -17,7 +17,7 @@ from wherry.core.model_file import State
 from wherry.core.progress import step
 from wherry.core.settings import Share
 from wherry.core.task import Task
-from wherry.shallow.base import run_in_blocks
+from wherry.shallow.chain import Chain
 from wherry.shallow.stages import ByDomain, Stage, from_states, to_states
 from wherry.tabular.base import TableAdapter
 
@@ -86,12 +86,10 @@ class AutoAdapt(TableAdapter):
         return [screening.mask], [ByDomain(ensemble.unadapted().stages, outcome.classifier)]
 
     def novelty(self, X: Any) -> np.ndarray:
-        if not self.novelty_:
-            return super().novelty(X)
-        return run_in_blocks([*self.preprocessing_, *self.novelty_], *self._new_rows(X, None))[:, 0]
+        return self.predictor().novelty(self._checked(X))
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return np.asarray((probabilities * self.class_weights_).argmax(1))
+    def predictor(self) -> Chain:
+        return replace(super().predictor(), class_weights=self.class_weights_, to_novelty=self.novelty_)
 
     def require_saveable(self) -> None:
         foreign = [type(classifier).__name__ for classifier in self.estimators or () if not is_saveable(classifier)]

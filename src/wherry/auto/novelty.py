@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from wherry.auto.novelty_stages import CellScores
 from wherry.auto.views import View
 from wherry.core.task import Task
 from wherry.numerics.classes import class_means
@@ -20,7 +21,7 @@ from wherry.numerics.kernels import squared_distances, unit_rows
 from wherry.numerics.neighbours import exact_nearest
 from wherry.numerics.subspaces import within_class_whitening
 from wherry.numerics.threads import one_openmp_thread
-from wherry.shallow.stages import Stage, run
+from wherry.shallow.stages import Stage
 
 _CELL_ROWS, _MIN_CELL_ROWS = 12, 10
 _MAX_CELLS = 300
@@ -31,37 +32,6 @@ _TYPICAL_QUANTILE = 0.2  # The rows of a label that fit it best show what a true
 _APART_QUANTILE = 0.99
 _MIN_APART_RATIO = 1.2
 _MIN_APART_SHARE = 0.03  # A smaller part is put down to outliers.
-
-
-@dataclass(eq=False)
-class CellScores(Stage, kind="cell_scores"):
-    """Two columns: the novelty score, and how surely the row lies in a part of the target that is apart."""
-
-    centres: np.ndarray
-    values: np.ndarray  # One row per cell.
-    bandwidth: float
-    reach: float  # A row farther than this from every centre is novel, whatever its nearest cell is.
-
-    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        distances = squared_distances(unit_rows(X), unit_rows(self.centres))
-        scores = softmax(-distances / self.bandwidth, axis=1) @ self.values
-        nearest = np.sqrt(squared_distances(X, self.centres).min(1))
-        outside = np.clip(2 * (nearest / self.reach - 1), 0, 1)
-        scores[:, 0] += outside * (1 - scores[:, 0])
-        return np.asarray(scores)
-
-
-@dataclass(eq=False)
-class AllowForNewClass(Stage, kind="allow_for_new_class"):
-    """The classifier's probabilities, flattened for the rows that lie apart. Their order stays."""
-
-    classifier: list[Stage]
-    novelty: list[Stage]
-
-    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        probabilities = run(self.classifier, X, domain)
-        apart = 0.98 * run(self.novelty, X, domain)[:, 1:]
-        return np.asarray((1 - apart) * probabilities + apart / probabilities.shape[1])
 
 
 @dataclass(frozen=True, eq=False)

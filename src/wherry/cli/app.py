@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NoReturn
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from wherry.bench.protocol import Protocol
+from wherry.cli.startup import load_arrow_without_pandas
 from wherry.core.errors import DriftError, InputError, WherryError
 from wherry.core.image_settings import ImageSettings
 from wherry.core.table_settings import TableSettings
@@ -285,6 +286,8 @@ def start() -> NoReturn:
     and again on the way out, would be a third of a short run.
     """
     gc.set_threshold(50_000)
+    if sys.argv[1:2] == ["predict"]:
+        load_arrow_without_pandas()
     status = main()
     gc.freeze()
     sys.exit(status)

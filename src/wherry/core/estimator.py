@@ -15,11 +15,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from wherry.core.errors import InputError, listed
 from wherry.core.files import PathLike
 from wherry.core.findings import Assessment
-from wherry.core.limits import require_memory
 from wherry.core.model_file import State, write_model
 from wherry.core.pipelines import require_transformed_target, require_unseen_target_labels
+from wherry.core.predictor import Predictor
 from wherry.core.settings import Seed, check_settings, plain, setting_types
-from wherry.core.sparse_reduction import fit_reduction, reduce_rows
+from wherry.core.sparse_reduction import dense_rows, fit_reduction
 from wherry.core.task import TARGET, Task, arrange, domain_ids, require_same_order, row_weights, source_labels
 
 _ROUTED = {"sample_domain": True}
@@ -89,6 +89,10 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     def vectors(self, X: Any) -> np.ndarray:
         """Rows as finite numbers, on the same scale for all domains."""
         return self.dense(X)
+
+    def predictor(self) -> Predictor:
+        """What labels rows that have been checked already."""
+        return self
 
     def diagnostics(self) -> dict[str, Any]:
         """What the fit found out, as JSON values for the summary."""
@@ -224,19 +228,16 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def dense(self, X: Any) -> np.ndarray:
         """Rows as the method takes them. Wide sparse ones are reduced, as they were for the fit."""
-        if self.reduction_ is not None:
-            return reduce_rows(X, self.reduction_)
-        if sparse.issparse(X):
-            job = f"Working on {X.shape[0]:,} sparse rows of {X.shape[1]:,} features"
-            require_memory(4 * X.dtype.itemsize * X.shape[0] * X.shape[1], job, "Give fewer rows at a time.")
-            return np.asarray(X.toarray())
-        return np.asarray(X)
+        return dense_rows(X, self.reduction_)
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._validated(X, reset=False)
 
     def _new_rows(self, X: Any, sample_domain: Any) -> tuple[np.ndarray, np.ndarray]:
         """Validated rows, and their domains as the task coded them."""
-        check_is_fitted(self)
         require_same_order(X, sample_domain=sample_domain)
-        X = self.dense(self._validated(X, reset=False))
+        X = self.dense(self._checked(X))
         ids = domain_ids(TARGET if sample_domain is None else sample_domain, len(X))
         # A source that fit never saw, as in a held-out fold, is a new place like the target.
         return X, np.where(np.isin(ids, self.source_ids_), np.searchsorted(self.source_ids_, ids), TARGET)

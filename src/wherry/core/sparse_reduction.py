@@ -3,18 +3,24 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
+import scipy  # Its parts load on first use, so dense rows never pay for scipy.sparse.
 
+from wherry.core.limits import require_memory
 from wherry.core.progress import step
 
 _DENSE_WIDTH, _DENSE_CELLS = 10_000, 2**28
 _KEPT_COLUMNS, _DIRECTIONS = 50_000, 300
 
 
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsr")
+
+
 def fit_reduction(X: Any) -> dict[str, np.ndarray] | None:
     """The most used columns and their top singular vectors; None where X can simply be made dense."""
-    if not sparse.issparse(X) or X.shape[1] <= 2 * _DIRECTIONS:
+    from sklearn.utils.extmath import randomized_svd
+
+    if not is_sparse(X) or X.shape[1] <= 2 * _DIRECTIONS:
         return None
     if X.shape[1] <= _DENSE_WIDTH and X.shape[0] * X.shape[1] <= _DENSE_CELLS:
         return None
@@ -25,14 +31,24 @@ def fit_reduction(X: Any) -> dict[str, np.ndarray] | None:
     return {"columns": columns, "directions": np.ascontiguousarray(directions.T, np.float32)}
 
 
+def dense_rows(X: Any, reduction: dict[str, np.ndarray] | None) -> np.ndarray:
+    if reduction is not None:
+        return reduce_rows(X, reduction)
+    if is_sparse(X):
+        job = f"Working on {X.shape[0]:,} sparse rows of {X.shape[1]:,} features"
+        require_memory(4 * X.dtype.itemsize * X.shape[0] * X.shape[1], job, "Give fewer rows at a time.")
+        return np.asarray(X.toarray())
+    return np.asarray(X)
+
+
 def reduce_rows(X: Any, reduction: dict[str, np.ndarray]) -> np.ndarray:
-    return np.asarray(_select(sparse.csr_array(X), reduction["columns"]) @ reduction["directions"])
+    return np.asarray(_select(scipy.sparse.csr_array(X), reduction["columns"]) @ reduction["directions"])
 
 
-def _select(X: Any, columns: np.ndarray) -> sparse.csr_array:
+def _select(X: Any, columns: np.ndarray) -> Any:
     """X[:, columns], which SciPy would give only with an array as long as X is wide."""
     places = np.searchsorted(columns, X.indices).clip(max=len(columns) - 1)
     values = np.where(columns[places] == X.indices, X.data, 0).astype(np.float32)
-    selected = sparse.csr_array((values, places, X.indptr.copy()), shape=(X.shape[0], len(columns)))
+    selected = scipy.sparse.csr_array((values, places, X.indptr.copy()), shape=(X.shape[0], len(columns)))
     selected.eliminate_zeros()
     return selected

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils import gen_batches
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, column_or_1d
 
+from wherry.core.blocks import row_blocks
 from wherry.core.errors import InputError
 from wherry.core.limits import require_memory
+from wherry.core.sparse_reduction import is_sparse
 
 TARGET = -1
 
@@ -96,7 +94,7 @@ def _row_hashes(X: np.ndarray, seed: int) -> np.ndarray:
         return hashes
     word = np.dtype(np.uint32 if X[:1].nbytes % 4 == 0 else np.uint8)
     factors = np.random.default_rng(seed).integers(2**63, size=X[:1].nbytes // word.itemsize, dtype=np.uint64) * 2 + 1
-    for rows in gen_batches(len(X), max(1, 2**16 // len(factors))):
+    for rows in row_blocks(len(X), max(1, 2**16 // len(factors))):
         block = np.ascontiguousarray(X[rows])
         hashes[rows] = np.einsum("ij,j->i", block.reshape(len(block), -1).view(word).astype(np.uint64), factors)
     # A linear hash alone would order narrow rows along a lattice.
@@ -144,9 +142,12 @@ def require_same_order(X: Any, **per_row: Any) -> None:
 
 def source_labels(y: Any, is_source: np.ndarray) -> np.ndarray:
     """The labels of the source rows. What stands on target rows has no say, not even in the type."""
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import assert_all_finite, column_or_1d
+
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    if sparse.issparse(y):
+    if is_sparse(y):
         y = y.toarray()
     labels = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
     is_one_hot = labels.ndim == 2 and labels.shape[1] > 1

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from wherry.core.errors import InputError, listed, reading
 from wherry.core.limits import require_memory, unpacked_size
+from wherry.core.sparse_reduction import is_sparse
 from wherry.data.domain import Domain
 
 RECIPE = "wherry_recipe"
@@ -25,7 +26,7 @@ SVMLIGHT_LINE = re.compile(r"(?m)^\s*[^\s,;#]+[ \t]+(qid:\d+\s+)?\d+:[-+.\deE]+(
 def array_domain(name: str, X: Any, y: Any = None, ids: Any = None, *, first_row: int = 0) -> Domain:
     """Check a matrix and its labels. An array of images keeps its shape: some methods use it."""
     with reading(name, "an array of numbers", "Give one row per sample."):
-        X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
+        X = scipy.sparse.csr_array(X) if is_sparse(X) else np.asarray(X)
         if X.dtype.kind == "c":
             raise ValueError("it holds complex numbers")
         if X.dtype.kind in "OV" and not all(
@@ -51,11 +52,11 @@ def per_row(name: str, role: str, values: Any, n_rows: int) -> np.ndarray | None
 
 
 def _require_finite(name: str, X: Any, first_row: int) -> None:
-    values = X.data if sparse.issparse(X) else X
+    values = X.data if is_sparse(X) else X
     if not values.size or (np.isfinite(values.min()) and np.isfinite(values.max())):
         return
     first = int(np.isfinite(values).argmin())
-    row, column = (axis[first] for axis in X.tocoo().coords) if sparse.issparse(X) else divmod(first, X[0].size)
+    row, column = (axis[first] for axis in X.tocoo().coords) if is_sparse(X) else divmod(first, X[0].size)
     raise InputError(
         f"{name}, row {first_row + row}, column {column} (both counted from 0) holds {values.flat[first]}, "
         "not a finite number. Fill in the value or remove the row."

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from wherry.core.errors import InputError, listed, reading
 from wherry.core.limits import require_memory, unpacked_size
@@ -113,6 +112,7 @@ def parse_arff(text: str, path: Path) -> Table:
 def read_anndata(path: Path, wanted: Sequence[str]) -> Table:
     """The matrix X with its variables' names, and the `wanted` columns of obs. Other annotations are no features."""
     import h5py
+    from scipy import sparse
 
     def vector(node: Any) -> Any:
         if isinstance(node, h5py.Dataset):

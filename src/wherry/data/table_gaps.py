@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.impute import SimpleImputer
 
 from wherry.core.errors import listed
 from wherry.data.domain import Domain
@@ -31,6 +30,8 @@ class Completion:
 
     @classmethod
     def of(cls, tables: Sequence[Domain]) -> "Completion":
+        from sklearn.impute import SimpleImputer
+
         numbers = np.vstack([table.X for table in tables])
         imputer = SimpleImputer(keep_empty_features=True, copy=False)
         columns = np.vstack([table.categories for table in tables if table.categories is not None]).T

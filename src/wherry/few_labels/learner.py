@@ -17,7 +17,7 @@ from wherry.few_labels.estimate import estimate_accuracy
 from wherry.few_labels.kernels import Layout
 from wherry.few_labels.process import Process
 from wherry.few_labels.stages import SideBySide, side_by_side
-from wherry.shallow.base import run_in_blocks
+from wherry.shallow.chain import run_in_blocks
 from wherry.shallow.stages import ByDomain, Linear, NeighbourMean, Stage, Tempered, WeightedSum, run
 
 _SAMPLE_ROWS = 2000

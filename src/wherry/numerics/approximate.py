@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.utils import gen_batches
 
+from wherry.core.blocks import row_blocks
 from wherry.core.progress import step
 
 _PROBED_CELLS = 16
@@ -32,10 +32,10 @@ def approximate_nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np
     positions = np.empty((len(queries), count), np.intp)
     with step("Finding neighbours", len(rows) + len(queries)) as advance:
         index.train(prepared(rows[:: max(1, len(rows) // (cells * _TRAINING_ROWS_PER_CELL))]))
-        for block in gen_batches(len(rows), 2**16):
+        for block in row_blocks(len(rows), 2**16):
             index.add(prepared(rows[block]))
             advance(block.stop - block.start)
-        for block in gen_batches(len(queries), 2**15):
+        for block in row_blocks(len(queries), 2**15):
             positions[block] = index.search(prepared(queries[block]), count)[1]
             advance(block.stop - block.start)
     return positions

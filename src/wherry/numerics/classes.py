@@ -1,7 +1,7 @@
 """Statistics by class, and scores of class probabilities."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 
 def class_priors(y: np.ndarray, n_classes: int, weights: np.ndarray | None = None) -> np.ndarray:
@@ -14,7 +14,7 @@ def class_means(X: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarra
     if weights is None:
         weights = np.ones(len(y))
     shares = weights / np.bincount(y, weights)[y]
-    members = sparse.csr_array((shares.astype(X.dtype), (y, np.arange(len(y)))), shape=(n_classes, len(y)))
+    members = scipy.sparse.csr_array((shares.astype(X.dtype), (y, np.arange(len(y)))), shape=(n_classes, len(y)))
     return np.asarray(members @ X)
 
 
@@ -27,6 +27,11 @@ def brier_score(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | 
     """The mean squared distance to the one-hot labels, from 0 to 2. A negative label is a class with no column."""
     own = np.where(y >= 0, probabilities[np.arange(len(y)), y.clip(0)], 0)
     return float(np.average(np.einsum("ij,ij->i", probabilities, probabilities) - 2 * own + 1, weights=weights))
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Of each row. Stages use this one, since SciPy's takes longer to import than a table takes to label."""
+    return normalised(np.exp(scores - scores.max(1, keepdims=True)))
 
 
 def normalised(scores: np.ndarray) -> np.ndarray:

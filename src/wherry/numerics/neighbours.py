@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils import gen_batches
+import scipy
 
+from wherry.core.blocks import row_blocks
 from wherry.numerics.approximate import approximate_nearest
 from wherry.numerics.kernels import unit_rows
 
@@ -23,7 +23,7 @@ def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.
     size = max(128, _BLOCK_CELLS // len(rows))
     padded = np.empty((min(size, len(queries)), depth * groups), rows.dtype)
     padded[:, len(rows) :] = -np.inf
-    for block in gen_batches(len(queries), size):
+    for block in row_blocks(len(queries), size):
         similarity = padded[: block.stop - block.start]
         np.matmul(queries[block].astype(rows.dtype, copy=False), rows.T, out=similarity[:, : len(rows)])
         best_groups = _largest(similarity.reshape(-1, depth, groups).max(1), count)
@@ -51,26 +51,26 @@ def exact_nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.n
     return most_similar(np.hstack([queries, np.ones_like(queries[:, :1])]), np.hstack([rows, -half_squares]), count)[0]
 
 
-def cosine_graph(X: np.ndarray, n_neighbors: int) -> sparse.csr_array:
+def cosine_graph(X: np.ndarray, n_neighbors: int) -> "scipy.sparse.csr_array":
     """Weights that join two rows, by their cosine, if either is among the other's nearest. The diagonal is 0."""
     unit, count = unit_rows(X), min(n_neighbors + 1, len(X))
     if len(X) ** 2 <= EXACT_PAIRS:
         positions, cosines = most_similar(unit, unit, count)
     else:
         positions = nearest(unit, unit, count)
-        cosines = np.vstack([np.einsum("ij,ikj->ik", unit[b], unit[positions[b]]) for b in gen_batches(len(X), 256)])
+        cosines = np.vstack([np.einsum("ij,ikj->ik", unit[b], unit[positions[b]]) for b in row_blocks(len(X), 256)])
         cosines[:, 1:][positions[:, 1:] == positions[:, :1]] = 0  # Repeats fill the places of neighbours not found.
     cosines[positions == np.arange(len(X))[:, None]] = 0
     starts = np.arange(0, positions.size + 1, count)
     # A negative weight would make the Laplacian reward disagreement.
-    weights = sparse.csr_array((cosines.clip(0).ravel(), positions.ravel(), starts), shape=(len(X), len(X)))
+    weights = scipy.sparse.csr_array((cosines.clip(0).ravel(), positions.ravel(), starts), shape=(len(X), len(X)))
     return weights.maximum(weights.T)
 
 
-def laplacian(weights: sparse.csr_array, *, normalised: bool) -> sparse.csr_array:
+def laplacian(weights: "scipy.sparse.csr_array", *, normalised: bool) -> "scipy.sparse.csr_array":
     """D − W, or I − D^-½ W D^-½ where each row is also its own neighbour."""
-    difference = sparse.diags_array(degrees := weights.sum(1)) - weights
+    difference = scipy.sparse.diags_array(degrees := weights.sum(1)) - weights
     if not normalised:
         return difference.tocsr()
-    scale = sparse.diags_array((degrees + 1) ** -0.5)
+    scale = scipy.sparse.diags_array((degrees + 1) ** -0.5)
     return (scale @ difference @ scale).tocsr()

@@ -1,13 +1,21 @@
 """Small problems run faster on one thread: NumPy and SciPy each keep a BLAS pool, and the idle one spins."""
 
+import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
-import scipy.linalg  # noqa: F401 (the controller only finds libraries that are loaded)
-import sklearn  # noqa: F401 (and this loads OpenMP)
+import numpy as np  # noqa: F401 (this loads its BLAS)
 from threadpoolctl import ThreadpoolController
 
-_controller = cache(ThreadpoolController)
+
+def _controller() -> ThreadpoolController:
+    """It finds only the pools that are loaded. scikit-learn, which a fit imports, loads SciPy's and OpenMP's."""
+    return _controller_for("sklearn" in sys.modules)
+
+
+@cache
+def _controller_for(has_sklearn: bool) -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def only_numpy_threads() -> AbstractContextManager[object]:

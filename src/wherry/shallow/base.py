@@ -1,23 +1,18 @@
 """What methods on feature vectors share: a method only turns a task into a chain of stages."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.model_file import State
-from wherry.core.prefetch import prefetch
-from wherry.core.progress import step
 from wherry.core.task import Task
 from wherry.numerics.devices import products_on
-from wherry.numerics.threads import blas_threads, one_thread_if
-from wherry.shallow.stages import Stage, from_states, run, to_states
-
-_SMALL_TASK_ROWS = 3000
-_NARROW, _MOST_THREADS = 512, 8
+from wherry.numerics.threads import one_thread_if
+from wherry.shallow.chain import SMALL_TASK_ROWS, Chain, run_in_blocks
+from wherry.shallow.stages import Stage, from_states, to_states
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -29,12 +24,20 @@ class ShallowAdapter(Adapter):
         """The stages from inputs to the method's features, and those from its features to probabilities."""
 
     def _fit(self, task: Task, seed: int) -> None:
-        with products_on(self.device), one_thread_if(len(task.X) < _SMALL_TASK_ROWS):
+        with products_on(self.device), one_thread_if(len(task.X) < SMALL_TASK_ROWS):
             self.preprocessing_, self.classifier_ = self._learn(task)
 
     def _probabilities(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        with products_on(self.device):
-            return run_in_blocks([*self.preprocessing_, *self.classifier_], X, domain)
+        return self.predictor().apply(self.classifier_, X, domain)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        return self.predictor().decide(probabilities)
+
+    def vectors(self, X: Any) -> np.ndarray:
+        return self.predictor().vectors(X)
+
+    def predictor(self) -> Chain:
+        return Chain(self.classes_, self.preprocessing_, self.classifier_, self.reduction_, self.device)
 
     def _fitted_state(self) -> State:
         return {"preprocessing": to_states(self.preprocessing_), "classifier": to_states(self.classifier_)}
@@ -49,18 +52,3 @@ class FeatureAdapter(FeatureLearner, ShallowAdapter):
 
     def _features(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         return run_in_blocks(self.preprocessing_, X, domain)
-
-
-def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-    """In float64, so that a row's label does not depend on the rows that it is predicted with."""
-    # On narrow rows most of the time goes into NumPy's single-threaded steps, so each thread takes blocks of its own.
-    threads = min(blas_threads(), _MOST_THREADS) if X.shape[1] <= _NARROW else 1
-    blocks = list(gen_batches(len(X), 1024))
-    done = prefetch(lambda rows: run(stages, X[rows].astype(np.float64), domain[rows]), blocks, threads, threads)
-    with one_thread_if(threads > 1 or len(X) < _SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
-        for rows, block in zip(blocks, done, strict=True):
-            if not rows.start:
-                found = np.empty((len(X), block.shape[1]))
-            found[rows] = block
-            advance(len(block))
-    return found

@@ -6,10 +6,9 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
 
 from wherry.core.task import TARGET
-from wherry.numerics.classes import normalised
+from wherry.numerics.classes import normalised, softmax
 from wherry.numerics.devices import offload
 from wherry.numerics.kernels import rbf_kernel, unit_rows
 from wherry.numerics.neighbours import exact_nearest, most_similar
@@ -99,7 +98,7 @@ class Softmax(Stage, kind="softmax"):
     sharpness: float = 1.0
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return np.asarray(softmax(self.sharpness * X, axis=1))
+        return softmax(self.sharpness * X)
 
 
 @dataclass(eq=False)
@@ -115,7 +114,7 @@ class Tempered(Stage, kind="tempered"):
     power: float = 1.0
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return np.asarray(softmax(self.power * np.log(X + 1e-12), axis=1))
+        return softmax(self.power * np.log(X + 1e-12))
 
 
 @dataclass(eq=False)

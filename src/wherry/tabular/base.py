@@ -1,25 +1,25 @@
 """What the methods share that take data frames, gaps and categories as they are."""
 
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from wherry.core.errors import InputError, InputWarning
 from wherry.core.model_file import State
-from wherry.core.task import TARGET, Task, domain_ids, require_same_order
+from wherry.core.task import Task, domain_ids, require_same_order
 from wherry.core.wording import for_reader
 from wherry.data.frames import read_frame, read_frames
 from wherry.data.schema import Schema
 from wherry.data.table_codes import Columns, Vocabulary
 from wherry.data.table_typed import is_frame
 from wherry.shallow.base import ShallowAdapter
-from wherry.shallow.stages import Stage, from_states, run, to_states
+from wherry.shallow.chain import Chain
+from wherry.shallow.stages import Stage, from_states, to_states
 from wherry.tabular.dense import fit_vectors
 
 _VECTOR_ROWS = 4000
-_LARGEST_VECTOR = 1e15  # Squares of these can still be summed in float32.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -84,9 +84,8 @@ class TableAdapter(ShallowAdapter):
             self._as_vectors = fit_vectors(task.sample(_VECTOR_ROWS))
         super()._fit(task, seed)
 
-    def vectors(self, X: Any) -> np.ndarray:
-        X = self.dense(X).clip(-_LARGEST_VECTOR, _LARGEST_VECTOR)
-        return np.nan_to_num(run(self._as_vectors, X, np.full(len(X), TARGET)))
+    def predictor(self) -> Chain:
+        return replace(super().predictor(), to_vectors=self._as_vectors)
 
     def column_name(self, column: int) -> str:
         names = self.columns_.names if self.columns_ else []

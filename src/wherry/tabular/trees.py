@@ -9,6 +9,7 @@ import numpy as np
 
 from wherry.core.task import Task
 from wherry.shallow.stages import Stage
+from wherry.tabular.lightgbm_library import Booster
 
 # The same trees whatever the number of threads.
 _REPRODUCIBLE = {"deterministic": True, "force_col_wise": True, "verbosity": -1}
@@ -24,20 +25,15 @@ class Trees(Stage, kind="lightgbm"):
     @classmethod
     def of(cls, booster: Any, columns: np.ndarray) -> "Trees":
         trees, end, _ = booster.model_to_string().partition("end of trees\n")  # Only settings follow.
-        stage = cls(columns, np.frombuffer((trees + end).encode(), np.uint8))
-        stage._booster = booster.free_dataset()  # It need not be parsed again.
-        return stage
+        return cls(columns, np.frombuffer((trees + end).encode(), np.uint8))
 
     @cached_property
-    def _booster(self) -> Any:
-        import lightgbm  # Only here and below, so that models without trees start sooner.
-
-        return lightgbm.Booster(model_str=self.text.tobytes().decode() + "\npandas_categorical:null\n")
+    def _booster(self) -> Booster:
+        return Booster(self.text.tobytes())
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        # Callers spread blocks of rows over their own threads.
-        probabilities = self._booster.predict(X[:, self.columns], num_threads=1)
-        if probabilities.ndim == 1:
+        probabilities = self._booster.predict(X[:, self.columns])
+        if probabilities.shape[1] == 1:
             return np.column_stack([1 - probabilities, probabilities])
         return np.asarray(probabilities)
 

@@ -7,8 +7,8 @@ import msgspec
 from wherry.assess.cells import Cells
 from wherry.assess.column_profiles import ColumnProfiles
 from wherry.assess.profile import Profile
-from wherry.core.estimator import Adapter
 from wherry.core.model_file import State
+from wherry.core.predictor import Predictor
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.sampling import sample_vectors
 
@@ -19,7 +19,7 @@ class Baseline:
     columns: ColumnProfiles | None = None
 
     @classmethod
-    def of(cls, estimator: Adapter, inputs: Inputs, target: Rows) -> "Baseline":
+    def of(cls, estimator: Predictor, inputs: Inputs, target: Rows) -> "Baseline":
         profile = Profile.of(sample_vectors(estimator, target.X), is_saved=True)
         cells = Cells.of(target.domain)
         return cls(profile, None if cells is None else ColumnProfiles.of(cells, inputs.schema))

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wherry.core.errors import InputError, listed
-from wherry.core.estimator import Adapter
 from wherry.core.image_settings import ImageSettings
 from wherry.core.model_file import State
 from wherry.core.prefetch import prefetch
@@ -23,6 +22,7 @@ from wherry.data.table_codes import Vocabulary
 from wherry.data.table_gaps import Completion
 
 if TYPE_CHECKING:
+    from wherry.core.estimator import Adapter
     from wherry.deep.embedding import Embedder
 
 
@@ -71,7 +71,7 @@ class Inputs:
     device: str = "auto"
     _embedder: "Embedder | None" = field(default=None, repr=False)
 
-    def settle(self, domains: Sequence[Domain], estimator: Adapter, images: ImageSettings) -> None:
+    def settle(self, domains: Sequence[Domain], estimator: "Adapter", images: ImageSettings) -> None:
         """Decide how these domains, of which the last is the target, reach this method."""
         self.keeps_images = estimator.takes_images and all(d.is_images or d.is_pixels for d in domains)
         if self.keeps_images:

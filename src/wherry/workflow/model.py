@@ -4,12 +4,11 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wherry.core.errors import InputWarning, reading
-from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike, replacing
 from wherry.core.model_file import State, read_model, write_model
 from wherry.core.outputs import require_replaceable, write_csv
@@ -17,34 +16,45 @@ from wherry.core.table_settings import TableSettings
 from wherry.data.given import has_no_rows
 from wherry.data.reader import Reader
 from wherry.data.schema import Kind, Schema
-from wherry.few_labels import stages  # noqa: F401 (a model file may hold these kinds)
-from wherry.registry import method_class
-from wherry.tabular.base import TableAdapter
+from wherry.data.table_codes import Vocabulary
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.drift import Drift, DriftResponse, OnDrift
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.monitor import Monitor
 from wherry.workflow.predictions import Predictions, csv_header
+from wherry.workflow.saved_method import SavedMethod
+
+if TYPE_CHECKING:
+    from wherry.core.estimator import Adapter
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """Labels new samples from the target, given in any form that `wherry.label` takes."""
 
-    estimator: Adapter
+    _method: "Adapter | SavedMethod"
     inputs: Inputs
     baseline: Baseline = field(default_factory=Baseline)  # Of the target that it was adapted to.
 
     @property
+    def estimator(self) -> "Adapter":
+        return self._method.estimator if isinstance(self._method, SavedMethod) else self._method
+
+    @property
     def classes_(self) -> np.ndarray:
-        return self.estimator.classes_
+        return self._method.predictor().classes_
 
     def label(self, samples: Any, *, tables: TableSettings | None = None) -> Predictions:
         """Ids, labels and confidence. It warns if the samples are unlike the target that the model was adapted to."""
-        monitor = Monitor(self.baseline, self.estimator, self.inputs)
-        blocks = [Predictions.of(rows, self.estimator) for rows in self._blocks(samples, tables, monitor)]
+        return self._label(samples, tables, with_novelty=True)
+
+    def _label(self, samples: Any, tables: TableSettings | None, *, with_novelty: bool) -> Predictions:
+        predictor = self._method.predictor()
+        monitor = Monitor(self.baseline, predictor, self.inputs)
+        blocks = self._blocks(samples, tables, monitor)
+        parts = [Predictions.of(rows, predictor, with_novelty=with_novelty) for rows in blocks]
         DriftResponse().apply(monitor.finish())
-        return Predictions.joined(blocks, self.classes_)
+        return Predictions.joined(parts, predictor.classes_)
 
     def label_into(
         self,
@@ -62,7 +72,8 @@ class Model:
         files are written.
         """
         count = 0
-        monitor = Monitor(self.baseline, self.estimator, self.inputs)
+        predictor = self._method.predictor()
+        monitor = Monitor(self.baseline, predictor, self.inputs)
         response = DriftResponse(checks, on_drift)
 
         def require_outputs(inputs: Sequence[Path]) -> None:
@@ -72,7 +83,7 @@ class Model:
         def lines() -> Iterator[Iterable[object]]:
             nonlocal count
             for rows in self._blocks(samples, tables, monitor, require_outputs):
-                block = Predictions.of(rows, self.estimator)
+                block = Predictions.of(rows, predictor, with_novelty=details)
                 count += len(block)
                 yield from block.lines(details)
 
@@ -84,7 +95,7 @@ class Model:
 
     def check(self, samples: Any, *, tables: TableSettings | None = None) -> Drift:
         """How the samples differ from the target that the model was adapted to, column by column. It labels none."""
-        monitor = Monitor(self.baseline, self.estimator, self.inputs)
+        monitor = Monitor(self.baseline, self._method.predictor(), self.inputs)
         for _ in self._blocks(samples, tables, monitor):
             pass
         return monitor.finish()
@@ -112,10 +123,10 @@ class Model:
                 warnings.warn(note, InputWarning, stacklevel=3)
 
     def predict(self, samples: Any) -> np.ndarray:
-        return self.label(samples).labels
+        return self._label(samples, None, with_novelty=False).labels
 
     def predict_proba(self, samples: Any) -> np.ndarray:
-        return self.label(samples).probabilities
+        return self._label(samples, None, with_novelty=False).probabilities
 
     def save(self, path: PathLike) -> None:
         write_model(path, self.to_state())
@@ -138,17 +149,23 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
     tree = read_model(path / "model.safetensors" if path.is_dir() else path)
     changes = {"device": device} | ({} if backbone is None else {"backbone": backbone})
     with reading(path, "a model", "It may come from a newer wherry: upgrade."):
-        estimator = method_class(tree["method"]["name"]).from_state(tree["method"], changes)
         width = tree["method"]["n_features"]
         inputs = Inputs.from_state(tree["inputs"]) if "inputs" in tree else Inputs(width, keeps_images=width is None)
-    if hasattr(estimator, "feature_names_in_"):  # Saved from an estimator that was fitted on a data frame.
-        inputs.schema = Schema(dict.fromkeys(estimator.feature_names_in_, Kind.NUMBER))
-        del estimator.feature_names_in_
-    if isinstance(estimator, TableAdapter) and estimator.schema_:
-        inputs.schema = estimator.schema_
-        inputs.vocabulary = estimator.vocabulary_
-        estimator.schema_ = None  # From here on, the model reads the tables.
+        _take_over_columns(tree["method"], inputs)
+        method = SavedMethod(tree["method"], changes)
     inputs.device = device
     if inputs.images and backbone:
         inputs.images = replace(inputs.images, backbone=str(backbone))
-    return Model(estimator, inputs, Baseline.from_state(tree.get("baseline")))
+    return Model(method, inputs, Baseline.from_state(tree.get("baseline")))
+
+
+def _take_over_columns(method: State, inputs: Inputs) -> None:
+    """An estimator that was fitted on a data frame knows its columns. From here on, the model reads the tables."""
+    if method["feature_names"] is not None:
+        inputs.schema = Schema(dict.fromkeys(method["feature_names"], Kind.NUMBER))
+        method["feature_names"] = None
+    fitted = method["fitted"]
+    if fitted.get("schema"):
+        inputs.schema = Schema.from_state(fitted["schema"])
+        inputs.vocabulary = Vocabulary(**fitted["vocabulary"])
+        fitted["schema"] = None

@@ -4,8 +4,8 @@ from wherry.assess.cells import Cells
 from wherry.assess.column_scan import ColumnScan
 from wherry.assess.column_shift import MIN_NEW_ROWS, ColumnShift
 from wherry.assess.drift_cause import suspects
-from wherry.core.estimator import Adapter
 from wherry.core.findings import Finding
+from wherry.core.predictor import Predictor
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.drift import Drift
 from wherry.workflow.inputs import Inputs, Rows
@@ -14,9 +14,9 @@ from wherry.workflow.sampling import sample_vectors
 
 
 class Monitor:
-    def __init__(self, baseline: Baseline, estimator: Adapter, inputs: Inputs) -> None:
+    def __init__(self, baseline: Baseline, predictor: Predictor, inputs: Inputs) -> None:
         self._baseline = baseline
-        self._estimator = estimator
+        self._predictor = predictor
         self._inputs = inputs
         self._name = "the input"
         self._n_rows = 0
@@ -27,7 +27,7 @@ class Monitor:
         self._name = rows.domain.name
         self._n_rows += len(rows.domain)
         if self._baseline.profile and self._overall is None:
-            self._overall = self._baseline.profile.drift(sample_vectors(self._estimator, rows.X))
+            self._overall = self._baseline.profile.drift(sample_vectors(self._predictor, rows.X))
         reference = self._baseline.columns
         cells = Cells.of(rows.domain)
         if reference and cells and reference.describes(cells):
@@ -52,4 +52,4 @@ class Monitor:
             return []
         suspected = {shift.position for shift in suspects(shifts, scan.sample.width)}
         shifts.sort(key=lambda shift: shift.position not in suspected)
-        return with_reliance(shifts, restored(scan.sample, scan.reference, shifts), self._estimator, self._inputs)
+        return with_reliance(shifts, restored(scan.sample, scan.reference, shifts), self._predictor, self._inputs)

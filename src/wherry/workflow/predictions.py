@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike, replacing
 from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
+from wherry.core.predictor import Predictor
 from wherry.workflow.inputs import Rows
 
 
@@ -23,12 +23,12 @@ class Predictions:
     novelty: np.ndarray  # From 0 to 1, and high for a sample that may be of a new class. NaN if the method has none.
 
     @staticmethod
-    def of(rows: Rows, estimator: Adapter) -> "Predictions":
-        probabilities = estimator.predict_proba(rows.X)
-        codes = estimator.decide(probabilities)
-        novelty = estimator.novelty(rows.X)
+    def of(rows: Rows, predictor: Predictor, *, with_novelty: bool = True) -> "Predictions":
+        probabilities = predictor.predict_proba(rows.X)
+        codes = predictor.decide(probabilities)
+        novelty = predictor.novelty(rows.X) if with_novelty else np.full(len(codes), np.nan)
         padded = [_padded(rows, probabilities, np.nan), _padded(rows, codes, -1), _padded(rows, novelty, np.nan)]
-        return Predictions(rows.domain.row_ids, estimator.classes_, *padded)
+        return Predictions(rows.domain.row_ids, predictor.classes_, *padded)
 
     @staticmethod
     def joined(parts: Sequence["Predictions"], classes: np.ndarray) -> "Predictions":

@@ -8,7 +8,7 @@ import numpy as np
 from wherry.assess.cells import Cells
 from wherry.assess.column_profiles import ColumnProfiles
 from wherry.assess.column_shift import ColumnShift
-from wherry.core.estimator import Adapter
+from wherry.core.predictor import Predictor
 from wherry.workflow.inputs import Inputs
 
 MEASURED_COLUMNS = 12
@@ -32,7 +32,7 @@ def restored(cells: Cells, reference: ColumnProfiles, shifts: Sequence[ColumnShi
 
 
 def with_reliance(
-    shifts: Sequence[ColumnShift], sample: Cells, estimator: Adapter, inputs: Inputs
+    shifts: Sequence[ColumnShift], sample: Cells, predictor: Predictor, inputs: Inputs
 ) -> list[ColumnShift]:
     """The shifts, the first of them with the total variation distance that shuffling their column causes."""
     measured = shifts[:MEASURED_COLUMNS]
@@ -45,7 +45,7 @@ def with_reliance(
         variant.column(shift.position)[:] = np.roll(sample.column(shift.position), 1)
         variants.append(variant)
     rows = inputs.rows(Cells.joined(variants).to_domain())
-    plain, *shuffled = np.split(estimator.predict_proba(rows.X), len(variants))
+    plain, *shuffled = np.split(predictor.predict_proba(rows.X), len(variants))
     distances = [float(np.abs(other - plain).sum(1).mean() / 2) for other in shuffled]
     found = [replace(shift, reliance=distance) for shift, distance in zip(measured, distances, strict=True)]
     return [*found, *shifts[MEASURED_COLUMNS:]]

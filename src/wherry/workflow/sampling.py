@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from wherry.assess.profile import PROFILE_ROWS
-from wherry.core.estimator import Adapter, FeatureLearner
+from wherry.core.predictor import Predictor
 from wherry.core.task import TARGET
 
 # Images that pass through a network once more are costly.
@@ -16,8 +16,9 @@ def sample_rows(X: Any) -> np.ndarray:
     return np.random.default_rng(0).permutation(X.shape[0])[: PROFILE_ROWS if X.ndim == 2 else _IMAGE_ROWS]
 
 
-def sample_vectors(estimator: Adapter, X: Any, domain: int = TARGET) -> np.ndarray:
+def sample_vectors(predictor: Predictor, X: Any, domain: int = TARGET) -> np.ndarray:
     """The features of `sample_rows`: the input's own or, for images, the trained network's."""
     chosen = X[sample_rows(X)]
-    is_raw = X.ndim != 2 and isinstance(estimator, FeatureLearner)
-    return estimator.transform(chosen, domain) if is_raw else estimator.vectors(chosen)
+    if X.ndim != 2 and hasattr(predictor, "transform"):
+        return np.asarray(predictor.transform(chosen, domain))
+    return predictor.vectors(chosen)

@@ -1,0 +1,101 @@
+"""A fitted method on features as plain data. Estimators predict through it, and a saved model needs nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wherry.core.blocks import row_blocks
+from wherry.core.model_file import State
+from wherry.core.prefetch import prefetch
+from wherry.core.progress import step
+from wherry.core.sparse_reduction import dense_rows
+from wherry.core.task import TARGET
+from wherry.numerics.devices import products_on
+from wherry.numerics.threads import blas_threads, one_thread_if
+from wherry.shallow.stages import Stage, from_states, run
+
+SMALL_TASK_ROWS = 3000
+_BLOCK_ROWS = 1024
+_NARROW, _MOST_THREADS = 512, 8
+_LARGEST_VECTOR = 1e15  # Squares of these can still be summed in float32.
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A `Predictor` for rows that have been checked already. Its methods mean what the estimators' do."""
+
+    classes_: np.ndarray
+    preprocessing: list[Stage]
+    classifier: list[Stage]
+    reduction: dict[str, np.ndarray] | None = None  # Of wide sparse rows.
+    device: str = "auto"
+    class_weights: np.ndarray | None = None  # The label is the class with the largest weighted probability.
+    to_novelty: list[Stage] = field(default_factory=list)  # They follow `preprocessing`.
+    to_vectors: list[Stage] | None = None  # None unless rows may hold gaps and categories.
+
+    @classmethod
+    def from_state(cls, state: State, device: str) -> "Chain":
+        """From an estimator's `to_state`."""
+        fitted = state["fitted"]
+        return cls(
+            classes_=np.array(state["classes"]),
+            preprocessing=from_states(fitted["preprocessing"]),
+            classifier=from_states(fitted["classifier"]),
+            reduction=state["reduction"],
+            device=device,
+            class_weights=fitted.get("class_weights"),
+            to_novelty=from_states(fitted.get("novelty", [])),
+            to_vectors=from_states(fitted.get("vectors")),
+        )
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._for_target(self.classifier, X)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        scores = probabilities if self.class_weights is None else probabilities * self.class_weights
+        return np.asarray(scores.argmax(1))
+
+    def novelty(self, X: Any) -> np.ndarray:
+        if not self.to_novelty:
+            return np.full(np.shape(X)[0], np.nan)
+        return self._for_target(self.to_novelty, X)[:, 0]
+
+    def vectors(self, X: Any) -> np.ndarray:
+        X = dense_rows(X, self.reduction)
+        if self.to_vectors is None:
+            return np.asarray(X)
+        X = X.clip(-_LARGEST_VECTOR, _LARGEST_VECTOR)
+        return np.nan_to_num(run(self.to_vectors, X, np.full(len(X), TARGET)))
+
+    def apply(self, stages: list[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        """`preprocessing` and then these stages, for dense rows of any domain."""
+        with products_on(self.device):
+            return run_in_blocks([*self.preprocessing, *stages], X, domain)
+
+    def _for_target(self, stages: list[Stage], X: Any) -> np.ndarray:
+        X = dense_rows(X, self.reduction)
+        return self.apply(stages, X, np.full(len(X), TARGET))
+
+
+def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+    """In float64, so that a row's label does not depend on the rows that it is predicted with."""
+
+    def run_block(rows: slice) -> np.ndarray:
+        return run(stages, X[rows].astype(np.float64), domain[rows])
+
+    if len(X) <= _BLOCK_ROWS:  # Starting a thread takes longer than a few rows do.
+        with one_thread_if(len(X) > 1):
+            return np.asarray(run_block(slice(None)), np.float64)
+    # On narrow rows most of the time goes into NumPy's single-threaded steps, so each thread takes blocks of its own.
+    threads = min(blas_threads(), _MOST_THREADS) if X.shape[1] <= _NARROW else 1
+    blocks = row_blocks(len(X), _BLOCK_ROWS)
+    done = prefetch(run_block, blocks, threads, threads)
+    with one_thread_if(threads > 1 or len(X) < SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
+        for rows, block in zip(blocks, done, strict=True):
+            if not rows.start:
+                found = np.empty((len(X), block.shape[1]))
+            found[rows] = block
+            advance(len(block))
+    return found

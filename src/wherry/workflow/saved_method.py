@@ -1,0 +1,55 @@
+"""A method as its model file holds it.
+
+An estimator needs scikit-learn, whose import takes longer than labelling most tables does. So a saved method on
+features predicts from its chain of stages, and becomes an estimator only when someone asks for that.
+"""
+
+from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wherry.core.model_file import State
+from wherry.core.predictor import Predictor
+from wherry.registry import METHODS, method_class
+from wherry.shallow.chain import Chain
+
+if TYPE_CHECKING:
+    from wherry.core.estimator import Adapter
+
+# They define the kinds of stages that a model file may hold, and must import nothing that only a fit needs.
+STAGE_MODULES = (
+    "wherry.shallow.stages",
+    "wherry.tabular.cleaning",
+    "wherry.tabular.dense",
+    "wherry.tabular.scaling",
+    "wherry.tabular.trees",
+    "wherry.auto.novelty_stages",
+    "wherry.few_labels.stages",
+)
+
+
+class SavedMethod:
+    """`changes` replace settings that the file holds, such as the device."""
+
+    def __init__(self, state: State, changes: dict[str, Any]) -> None:
+        self._state = state
+        self._changes = changes
+        for module in STAGE_MODULES:
+            import_module(module)
+        self._predictor = self._chain() or self.estimator
+
+    def _chain(self) -> Chain | None:
+        """None for a network, and for a method with stages of its own, which only its module defines."""
+        if self._state["name"] in METHODS:
+            with suppress(KeyError):
+                return Chain.from_state(self._state, self._changes["device"])
+        return None
+
+    @cached_property
+    def estimator(self) -> "Adapter":
+        return method_class(self._state["name"]).from_state(self._state, self._changes)
+
+    def predictor(self) -> Predictor:
+        # Whoever has taken the estimator may have changed it.
+        return self.estimator.predictor() if "estimator" in vars(self) else self._predictor
