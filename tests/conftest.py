@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from wherry.cli.app import main
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Else onnxruntime reports its use over the network.
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -1,9 +1,15 @@
 """The docs' `sh` and `python` examples run, on small files with the names that they use."""
 
+import json
 import re
 import shlex
+import subprocess
+import sys
+import threading
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
@@ -14,6 +20,7 @@ from wherry.registry import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SERVING = ROOT / "docs/serving.md"
 
 
 def examples(page):
@@ -42,7 +49,7 @@ def files(tmp_path, monkeypatch):
         image_folder(tmp_path / name, background=shade)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and page != SERVING], ids=lambda p: p.name)
 def test_the_examples_run(page, files, wherry, request, monkeypatch):
     if re.search("photos|torch|wherry.deep", str(examples(page))):
         if not find_spec("torch"):
@@ -60,6 +67,39 @@ def test_the_examples_run(page, files, wherry, request, monkeypatch):
             assert status == 0, f"{line}\n{error}"
             if "--ask" in line:
                 fill_in(Path(line.split("--out ")[1].split()[0], "to_label.csv"))
+
+
+def test_each_way_of_serving_gives_the_same_labels(files, wherry, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    for language, text in examples(SERVING):
+        for line in text.splitlines() if language == "sh" else ():
+            assert wherry(*shlex.split(line)[1:])[0] == 0, line
+    expected = pd.read_csv("tomorrow_labels.csv").label.tolist()
+    service, runtime, cluster = (text for language, text in examples(SERVING) if language == "python")
+
+    names = {"__name__": "service"}
+    exec(service, names)
+    with names["make_server"](port=0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        try:
+            with urlopen(address, pd.read_csv("tomorrow.csv").to_json(orient="records").encode()) as response:
+                assert json.load(response)["labels"] == expected
+            for body in (b'[{"f0": 1}]', b'"tomorrow.csv"', b"{"):
+                with pytest.raises(HTTPError, match="400"):
+                    urlopen(address, body)
+        finally:
+            server.shutdown()
+
+    def output_of(script):
+        Path("script.py").write_text(script, "utf-8")
+        return subprocess.run([sys.executable, "script.py"], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    without_wherry = "import sys\nsys.modules.update(wherry=None, onnx=None)\n"
+    assert output_of(without_wherry + runtime).split() == expected
+    output_of(cluster.replace('"64MB"', '"8kB"'))
+    assert len(list(Path("labelled").iterdir())) > 1
+    assert pd.read_parquet("labelled").label.tolist() == expected
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

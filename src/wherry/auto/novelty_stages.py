@@ -8,6 +8,8 @@ from wherry.numerics.classes import softmax
 from wherry.numerics.kernels import squared_distances, unit_rows
 from wherry.shallow.stages import Stage, run
 
+MOST_FLATTENED = 0.98  # Short of 1, so that the classes keep their order.
+
 
 @dataclass(eq=False)
 class CellScores(Stage, kind="cell_scores"):
@@ -36,5 +38,5 @@ class AllowForNewClass(Stage, kind="allow_for_new_class"):
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         probabilities = run(self.classifier, X, domain)
-        apart = 0.98 * run(self.novelty, X, domain)[:, 1:]
+        apart = MOST_FLATTENED * run(self.novelty, X, domain)[:, 1:]
         return np.asarray((1 - apart) * probabilities + apart / probabilities.shape[1])

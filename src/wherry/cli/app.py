@@ -150,6 +150,26 @@ def predict(
 
 
 @app.command(sort_key=3)
+def export(model: Path, /, *, out: Path, float64: bool = False) -> None:
+    """Write a saved model as one ONNX file, which runs without wherry.
+
+    Parameters
+    ----------
+    model
+        model.safetensors, or the folder that holds it.
+    out
+        The .onnx file to write.
+    float64
+        Take numbers as float64, for columns such as timestamps that float32 would round too much.
+    """
+    from wherry.cli.terminal import say
+    from wherry.workflow.model import load
+
+    load(model, device="cpu").export(out, float64=float64)
+    say(f"Wrote {out}")
+
+
+@app.command(sort_key=4)
 def embed(folder: str, /, *, out: Path, device: Device = "auto", images: Images = _IMAGES) -> None:
     """Save the frozen features of images.
 
@@ -167,7 +187,7 @@ def embed(folder: str, /, *, out: Path, device: Device = "auto", images: Images 
     say(f"Wrote {found.X.shape[1]:,} features for each of {len(found.X):,} images to {out}")
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=5)
 def bench(
     *suites: str,
     data: Annotated[Path | None, Parameter(env_var="WHERRY_DATA")] = None,
@@ -217,7 +237,7 @@ def bench(
             curves.write_curves(results, out)
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=6)
 def demo(*, out: Path | None = None) -> None:
     """Adapt from typeset digits to handwritten ones. Needs no download.
 

@@ -25,9 +25,10 @@ _ARGUMENTS = {
     "labels": "target_labels",
     "new_class": "new_classes",
     "ask": "ask",
+    "float64": "float64=True",
 }
 # A flag stands alone, unlike the same letters in a path or a quoted cell. Only --encoding and --ask have a value.
-_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z-]*)(?![\w/'\"])(?:(?:(?<=encoding)|(?<=-ask)) ([\w-]*\d[\w-]*))?")
+_FLAG = re.compile(r"(?<![^\s(])--([a-z][a-z\d-]*)(?![\w/'\"])(?:(?:(?<=encoding)|(?<=-ask)) ([\w-]*\d[\w-]*))?")
 _on_command_line = ContextVar("on_command_line", default=False)
 
 

@@ -198,6 +198,18 @@ class DeepAdapter(FeatureLearner):
         probabilities = self._infer(X, domain, self._classify).astype(np.float64)
         return np.asarray(probabilities / probabilities.sum(1, keepdims=True))
 
+    def target_network(self) -> tuple[nn.Module, Callable[[Tensor], Tensor]]:
+        """A copy of the parts, and the function by which they take a batch of the target to its probabilities."""
+        parts = copy.deepcopy(self.parts_).eval()
+        statistics.install(parts[self.target_extractor], self.statistics_[TARGET])
+        network = Network(parts, Hardware.choose("cpu", "fp32", spread=False))
+
+        def probabilities(samples: Tensor) -> Tensor:
+            inputs = self.blueprint_.to_input(samples, torch.device("cpu"))
+            return self._classify(network, parts[self.target_extractor](inputs).flatten(1))
+
+        return parts, probabilities
+
     def _features(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         return self._infer(X, domain, lambda _, features: features)
 

@@ -11,10 +11,10 @@ from wherry.shallow.stages import ByDomain, Stage, WeightedSum, run
 
 _Sum = tuple[tuple[int, float], ...]  # Pairs of a value's position and its weight.
 
-_IMPURITY_FLOOR = 0.15  # A row that the model is sure of can still be corrected.
+IMPURITY_FLOOR = 0.15  # A row that the model is sure of can still be corrected.
 # A corrected probability is at least this part of the label-free one, so that unlikely classes keep their order.
-_KEPT_PART = 0.02
-_MIN_PROBABILITY = 1e-5
+KEPT_PART = 0.02
+MIN_PROBABILITY = 1e-5
 
 
 @dataclass(eq=False)
@@ -88,7 +88,7 @@ class Amplitude(Stage, kind="amplitude"):
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         impurity = 1 - np.sum(X[:, : self.n_classes] ** 2, 1, keepdims=True)
-        return np.asarray((_IMPURITY_FLOOR + impurity) ** self.power / self.unit)
+        return np.asarray((IMPURITY_FLOOR + impurity) ** self.power / self.unit)
 
 
 @dataclass(eq=False)
@@ -113,6 +113,6 @@ class Corrected(Stage, kind="corrected"):
 
 def as_probabilities(scores: np.ndarray, label_free: np.ndarray) -> np.ndarray:
     """Scores sum to about 1, but may be negative."""
-    floor = np.full(scores.shape, _MIN_PROBABILITY)
-    floor[:, : label_free.shape[1]] += _KEPT_PART * label_free
+    floor = np.full(scores.shape, MIN_PROBABILITY)
+    floor[:, : label_free.shape[1]] += KEPT_PART * label_free
     return normalised(np.maximum(scores, floor))

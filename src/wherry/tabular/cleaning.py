@@ -14,7 +14,7 @@ _SENTINEL_GAP = 1.0
 _MAX_STRAY_VALUES = 3  # At each end of a column. More would be a group of samples.
 _MIN_OTHER_VALUES = 5  # A flag or a grade has no range to lie outside of.
 _SCREENED_ROWS = 500
-_LARGEST = 1e100  # Its square is still finite.
+LARGEST = 1e100  # Its square is still finite.
 
 
 @dataclass(eq=False)
@@ -27,7 +27,7 @@ class MaskOutliers(Stage, kind="mask_outliers"):
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         if X.dtype == np.float64:
-            X = X.clip(-_LARGEST, _LARGEST)
+            X = X.clip(-LARGEST, LARGEST)
         elif len(self.columns):
             X = X.copy()
         values = X[:, self.columns]
@@ -43,7 +43,7 @@ def fit_outlier_mask(task: Task) -> MaskOutliers:
     for column in _suspect_columns(numbers):
         values, counts = np.unique(numbers[:, column].astype(np.float64), return_counts=True)
         is_number = ~np.isnan(values)
-        low, high = _bounds(values[is_number].clip(-_LARGEST, _LARGEST), counts[is_number])
+        low, high = _bounds(values[is_number].clip(-LARGEST, LARGEST), counts[is_number])
         if np.isfinite(low) or np.isfinite(high):
             bounds[column] = (low, high)
     lows, highs = np.reshape(list(bounds.values()), (-1, 2)).T

@@ -10,7 +10,7 @@ from wherry.shallow.stages import Stage
 from wherry.tabular.cleaning import sorted_quantiles
 
 _CLIPPED_TAIL = 0.005
-_SQUASH_LIMIT = 3.0
+SQUASH_LIMIT = 3.0
 _MOMENT_ROWS, _MOMENT_CELLS = 4000, 2_000_000
 _MAX_GRADES = 10  # A column of so few values is a flag or a grade, which no change of units moves.
 # The variance of a column's mean between domains that is put down to the samples, and not to their measurement:
@@ -39,7 +39,7 @@ class RobustScale(Stage, kind="robust_scale"):
         z = X[:, :n_numbers] - self.offset.astype(X.dtype)[rows]
         z /= self.scale.astype(X.dtype)[rows]
         z.clip(-1e6, 1e6, out=z)
-        z /= np.sqrt(1 + z * z / _SQUASH_LIMIT**2)
+        z /= np.sqrt(1 + z * z / SQUASH_LIMIT**2)
         if n_numbers == X.shape[1]:
             return np.asarray(z)
         return np.hstack([z, X[:, n_numbers:]])

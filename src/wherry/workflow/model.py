@@ -131,6 +131,15 @@ class Model:
     def save(self, path: PathLike) -> None:
         write_model(path, self.to_state())
 
+    def export(self, path: PathLike, *, float64: bool = False) -> None:
+        """Write one ONNX file that takes the columns, and gives `label` and `probabilities`.
+
+        Its numbers are float32, unless `float64` is set.
+        """
+        from wherry.workflow.exporting import export
+
+        export(self._method.predictor(), self.inputs, self.baseline, Path(path), float64=float64)
+
     def to_state(self) -> State:
         return {
             "inputs": self.inputs.to_state(),

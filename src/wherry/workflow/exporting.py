@@ -1,0 +1,96 @@
+"""A model as one ONNX file: its inputs, its chain of stages or its network, and its decision."""
+
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from wherry.assess.column_profiles import NumberProfile
+from wherry.core.errors import InputError, InputWarning, listed
+from wherry.core.files import replacing
+from wherry.core.outputs import require_replaceable
+from wherry.core.predictor import Predictor
+from wherry.core.progress import step
+from wherry.export.columns import table_rows
+from wherry.export.graph import Graph, Value, look_up
+from wherry.export.stages import convert, run
+from wherry.shallow.chain import Chain
+from wherry.tabular.dense import Dense
+from wherry.workflow.baseline import Baseline
+from wherry.workflow.inputs import Inputs
+
+_MIN_FLOAT32_STEPS = 10_000  # Across a column's range. With fewer, rounding may move one label in a thousand.
+
+
+def export(predictor: Predictor, inputs: Inputs, baseline: Baseline, path: Path, *, float64: bool) -> None:
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"{path} would hold an ONNX model. Give it the suffix .onnx.")
+    require_replaceable([path])
+    graph = Graph()
+    dtype = np.float64 if float64 else np.float32
+    with step("Exporting"):
+        if isinstance(predictor, Chain):
+            X = _reduced(_rows(graph, inputs, dtype), predictor.reduction)
+            probabilities = run([*predictor.preprocessing, *predictor.classifier], X)
+            class_weights = predictor.class_weights
+        else:
+            probabilities = _network(graph, predictor, inputs, dtype)
+            class_weights = None
+        classes = np.array(predictor.classes_.tolist())
+        scores = probabilities if class_weights is None else probabilities * class_weights
+        graph.output("label", look_up(classes, scores.apply("ArgMax", axis=1, keepdims=0)), classes.dtype, [])
+        graph.output("probabilities", probabilities.astype(np.float32), np.float32, [len(classes)])
+        content = graph.to_bytes({"classes": json.dumps(classes.tolist())})
+    with replacing(path) as (draft,):
+        draft.write_bytes(content)
+    coarse = [] if float64 else _too_fine_for_float32(baseline)
+    if coarse:
+        message = f"float32 rounds the values of {listed(coarse)} enough to change labels. Export with --float64."
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def _rows(graph: Graph, inputs: Inputs, dtype: DTypeLike) -> Value:
+    """As `Inputs.rows` gives them."""
+    if inputs.schema is None or inputs.images:
+        assert inputs.width is not None
+        meaning = f"Frozen features, made with {inputs.recipe}." if inputs.recipe else "One row of features per sample."
+        return graph.input("X", dtype, [inputs.width], meaning).astype(np.float64)
+    encoder = inputs.vocabulary or inputs.completion
+    X = table_rows(graph, inputs.schema, encoder.categories if encoder else [], dtype)
+    if inputs.completion and not inputs.vocabulary:
+        sizes = [len(values) for values in inputs.completion.categories]
+        return convert(Dense(inputs.completion.means, np.empty(0, np.int64), sizes), X)
+    return X
+
+
+def _reduced(X: Value, reduction: dict[str, np.ndarray] | None) -> Value:
+    return X if reduction is None else X.take(reduction["columns"]) @ reduction["directions"]
+
+
+def _network(graph: Graph, estimator: Any, inputs: Inputs, dtype: DTypeLike) -> Value:
+    if not hasattr(estimator, "target_network"):
+        raise InputError(f"{type(estimator).__name__} cannot be exported: it is neither stages nor a network.")
+    from wherry.export.network import network_probabilities, pixel_input
+
+    samples = pixel_input(graph, estimator)
+    if samples is None and inputs.keeps_images:  # A module of the user's, on arrays of any shape.
+        samples = graph.input("X", dtype, estimator.blueprint_.sample_shape, "The samples.")
+    return network_probabilities(estimator, samples or _reduced(_rows(graph, inputs, dtype), estimator.reduction_))
+
+
+def _too_fine_for_float32(baseline: Baseline) -> list[str]:
+    """The columns whose values lie close together and far from 0, as timestamps do."""
+    profiles = baseline.columns.columns if baseline.columns else []
+    coarse = []
+    for profile in profiles:
+        if not isinstance(profile, NumberProfile) or profile.is_date or not profile.means:
+            continue
+        # The means of equal values may differ in their last digits.
+        is_constant = np.allclose(profile.means, profile.means[0], rtol=1e-13, atol=0)
+        float32_step = np.finfo(np.float32).eps * np.abs(profile.means).max()
+        if not is_constant and np.ptp(profile.means) < _MIN_FLOAT32_STEPS * float32_step:
+            coarse.append(profile.name)
+    return coarse
