@@ -156,6 +156,6 @@ def test_a_network_gets_the_same_labels(name, tmp_path):
     from PIL import Image
 
     images = np.random.default_rng(0).integers(256, size=(5, 5, 6, 3), dtype=np.uint8).repeat(10, 1).repeat(10, 2)
-    cropped = np.stack([image_format.centre_crop(Image.fromarray(image)) for image in images])
+    cropped = np.stack([image_format.crop(Image.fromarray(image)) for image in images])
     assert_agrees(model, images, tmp_path, cropped)
     assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()

@@ -76,6 +76,7 @@ def _upgrade_inputs(inputs: Tree) -> None:
     inputs["schema"] = layout and _schema(layout)
     if inputs["images"]:
         _keep_pixel_range(inputs["images"])
+        inputs["images"]["crop_mode"] = "center"  # Whatever the backbone's own.
 
 
 def _schema(layout: Tree) -> Tree:

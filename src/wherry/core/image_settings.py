@@ -7,9 +7,12 @@ from typing import Any
 from wherry.core.errors import InputError
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+QUICK_BACKBONE = "vit_small_patch14_dinov2.lvd142m"  # The default of wherry 0.1.0.
 TUNED_BACKBONE = "resnet18.tv_in1k"
 POOLINGS = ("own", "mean", "both")
 PIXEL_RANGES = ("auto", "full")
+CROP_MODES = ("auto", "center", "squash", "border")
+PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 
 
 def check_device(name: str) -> None:
@@ -36,24 +39,27 @@ class ImageSettings:
     Parameters
     ----------
     backbone
-        A timm model's name, or a folder with its config.json and model.safetensors.
-        Without it, DINOv2-S gives frozen features, and ResNet-18 is fine-tuned.
+        A model's name in timm or on Hugging Face, or a folder with its files. Without it, SigLIP ViT-B/16 gives
+        frozen features, and ResNet-18 is fine-tuned. vit_small_patch14_dinov2.lvd142m is the quick choice.
     pooling
         own: as the network was trained; mean: the mean of a transformer's patches; both: the two side by side.
     image_size
         Side in pixels of the square that the network sees.
     precision
-        auto, fp32, bf16 or fp16. auto is reduced only where the hardware gains from it.
+        auto, fp32, bf16, fp16 or int8. auto is reduced only where the hardware gains from it.
     pixel_range
         What is white in an image of more than 8 bits. auto: judged from each image's values, as a viewer does.
         full: 65535 for whole numbers and 1 for floats, which keeps brightness comparable between images.
+    crop_mode
+        How an image is made square. auto: as the backbone was trained; center: cut; squash: stretched; border: padded.
     """
 
     backbone: str | None = None
-    pooling: str = "own"
+    pooling: str = _DefaultText("own")
     image_size: int = _DefaultNumber(224)
     precision: str = _DefaultText("auto")
     pixel_range: str = _DefaultText("auto")
+    crop_mode: str = _DefaultText("auto")
 
     @property
     def frozen_backbone(self) -> str:
@@ -65,9 +71,9 @@ class ImageSettings:
         return replace(self, **{name: value for name, value in own.items() if value is not None})
 
     def __post_init__(self) -> None:
-        if self.pooling not in POOLINGS:
-            raise InputError(f"pooling is {self.pooling!r}; it must be one of {', '.join(POOLINGS)}.")
-        if self.pixel_range not in PIXEL_RANGES:
-            raise InputError(f"pixel_range is {self.pixel_range!r}; it must be one of {', '.join(PIXEL_RANGES)}.")
+        choices = {"pooling": POOLINGS, "precision": PRECISIONS, "pixel_range": PIXEL_RANGES, "crop_mode": CROP_MODES}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} is {getattr(self, name)!r}; it must be one of {', '.join(allowed)}.")
         if not 16 <= self.image_size <= 2048:
             raise InputError(f"image_size is {self.image_size}; it must be from 16 to 2048.")

@@ -10,7 +10,7 @@ _FIELDS = {
         "label_column id_column domain_column target_domain ignore_column category_column number_column date_column "
         "date_order shared_columns no_header encoding separator decimal sheet"
     ),
-    "ImageSettings": "backbone pooling image_size pixel_range precision",
+    "ImageSettings": "backbone pooling image_size pixel_range crop_mode precision",
 }
 _SWITCHES = ("shared_columns", "no_header")
 _ARGUMENTS = {

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from wherry.deep.backbones import ImageFormat
+from wherry.deep.image_format import ImageFormat
 
 Augmentation = Literal["none", "light", "full"]
 
@@ -14,7 +14,7 @@ Augmentation = Literal["none", "light", "full"]
 def augment(image: Image.Image, kind: Augmentation, shape: ImageFormat, rng: np.random.Generator) -> np.ndarray:
     """`light` crops a little and varies the colours. `full` crops more, and also mirrors and turns to grey."""
     if kind == "none":
-        return shape.centre_crop(image)
+        return shape.crop(image)
     area = rng.uniform(0.5 if kind == "full" else 0.8, 1) * min(image.size) ** 2
     aspect = math.exp(rng.uniform(-0.25, 0.25))
     width, height = min(math.sqrt(area * aspect), image.width), min(math.sqrt(area / aspect), image.height)

@@ -1,8 +1,8 @@
-"""Pretrained timm networks, by name or from a folder, with the way that each expects its pixels."""
+"""Pretrained image networks, by name or from a folder, in the layouts of timm, OpenCLIP and Transformers."""
 
 import hashlib
-import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,64 +11,101 @@ from typing import Any
 import numpy as np
 import timm
 import torch
-from PIL import Image
 from timm.data.config import resolve_model_data_config
 from torch import Tensor, nn
 
 from wherry.core.errors import InputError, reading
+from wherry.deep import open_clip
+from wherry.deep.image_format import ImageFormat
+from wherry.deep.repository import Repository
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_CONFIG = "config.json"
+_WEIGHTS = "model.safetensors"
 
 
 @dataclass(frozen=True)
-class ImageFormat:
-    """How a picture becomes a network's input."""
-
-    size: int
-    mean: tuple[float, ...] = (0.5, 0.5, 0.5)
-    std: tuple[float, ...] = (0.5, 0.5, 0.5)
-    crop_share: float = 1.0
-    interpolation: str = "bilinear"
-    pixel_range: str = "auto"
-
-    @property
-    def resample(self) -> Image.Resampling:
-        return Image.Resampling[self.interpolation.upper()]
-
-    def centre_crop(self, image: Image.Image) -> np.ndarray:
-        """The pixels of timm's evaluation transform, without resampling the margins that it would cut off."""
-        short = int(self.size / self.crop_share)
-        scaled = [max(short, int(short * side / min(image.size))) for side in image.size]
-        left, top = (round((side - self.size) / 2) for side in scaled)
-        x, y = image.width / scaled[0], image.height / scaled[1]
-        box = (left * x, top * y, min((left + self.size) * x, image.width), min((top + self.size) * y, image.height))
-        return np.asarray(image.resize((self.size, self.size), self.resample, box))
-
-    def normalise(self, pixels: Tensor) -> Tensor:
-        """From uint8 (image, row, column, channel) to the network's floats, channels last in memory."""
-        mean, std = (255 * torch.tensor(values, device=pixels.device) for values in (self.mean, self.std))
-        return ((pixels - mean) / std).permute(0, 3, 1, 2)
+class Backbone:
+    network: nn.Module  # From a batch of images to their features.
+    format: ImageFormat
+    checksum: str
+    # What `rebuild` needs to make the network without its files. None if it is no timm network.
+    description: dict[str, Any] | None
+    # Of an image-text model: from texts to vectors in the features' space. Its weights are read at the call.
+    embed_texts: Callable[[list[str]], np.ndarray] | None = None
 
 
-def load_backbone(name: str, size: int) -> tuple[nn.Module, ImageFormat]:
-    """The network without its classifier. `name` is a timm name, or a folder as timm's `save_for_hf` writes it."""
-    folder = Path(name)
-    if folder.is_dir() and not all((folder / file).is_file() for file in ("config.json", "model.safetensors")):
-        raise InputError(f"The backbone folder {name} must hold timm's config.json and model.safetensors.")
-    if not folder.is_dir() and not timm.is_model(name):
-        raise InputError(
-            f"The backbone {name!r} is neither a folder nor a timm model. timm.list_pretrained() gives the names."
-        )
-    source = f"local-dir:{folder}" if folder.is_dir() else name
+def load_backbone(name: str, size: int) -> Backbone:
+    """The network without its classifier. `name` is a folder, a timm name, or a Hugging Face repository."""
     with reading(name, "a backbone", "A named backbone is downloaded on first use; offline, give its folder."):
-        network = _sized(partial(timm.create_model, source, pretrained=True), size)
+        if Path(name).is_dir() or _HUB_NAME.fullmatch(name):
+            return _from_repository(Repository(name), size)
+        if "/" not in name and timm.is_model(name):
+            return _from_timm(name, size, {})
+    raise InputError(
+        f"The backbone {name!r} is neither a folder, a timm model nor a Hugging Face name such as "
+        "facebook/dinov2-small. timm.list_pretrained() gives timm's names."
+    )
+
+
+def _from_repository(repository: Repository, size: int) -> Backbone:
+    config_file = repository.first_of(_CONFIG, open_clip.CONFIG)
+    if config_file is None:
+        raise InputError(
+            f"The backbone {repository.name} must hold {_CONFIG} and {_WEIGHTS}, "
+            f"or {open_clip.CONFIG} and {open_clip.WEIGHTS}."
+        )
+    config = repository.json(config_file)
+    if config_file == open_clip.CONFIG:
+        return _from_open_clip(repository, config, size)
+    if "architecture" not in config:
+        return _from_transformers(repository, config, size)
+    if not repository.first_of(_WEIGHTS):
+        raise InputError(f"The backbone {repository.name} must hold {_WEIGHTS}. Pickled weights are never read.")
+    folder = repository.file(_WEIGHTS).parent
+    return _from_timm(f"local-dir:{folder}", size, config.get("model_args", {}))
+
+
+def _from_timm(source: str, size: int, options: dict[str, Any]) -> Backbone:
+    network: Any = _sized(partial(timm.create_model, source, pretrained=True), size)
     config = resolve_model_data_config(network)
-    shape = ImageFormat(size, tuple(config["mean"]), tuple(config["std"]), config["crop_pct"], config["interpolation"])
-    return network, shape
+    image_format = ImageFormat(
+        size,
+        mean=tuple(config["mean"]),
+        std=tuple(config["std"]),
+        crop_share=config["crop_pct"],
+        interpolation=config["interpolation"],
+        crop_mode=config["crop_mode"],
+    )
+    description = {"architecture": network.pretrained_cfg["architecture"], "options": options}
+    return Backbone(network, image_format, weights_checksum(network), description)
 
 
-def describe(name: str, network: Any) -> dict[str, Any]:
-    """What `rebuild` needs to make a backbone that `load_backbone` gave, without its files."""
-    config = json.loads(Path(name, "config.json").read_bytes()) if Path(name).is_dir() else {}
-    return {"architecture": network.pretrained_cfg["architecture"], "options": config.get("model_args", {})}
+def _from_open_clip(repository: Repository, config: dict[str, Any], size: int) -> Backbone:
+    architecture = open_clip.image_architecture(repository, config)
+    weights = {"state_dict": repository.tensors(open_clip.WEIGHTS, "visual.trunk."), "num_classes": 0}
+    create = partial(timm.model_entrypoint(architecture), True, pretrained_cfg_overlay=weights, weight_init="skip")
+    network: Any = _sized(create, size)
+    network.pretrained_cfg.pop("state_dict", None)  # Or a second copy of the weights stays in memory.
+    return Backbone(
+        network,
+        open_clip.image_format(config, size),
+        weights_checksum(network),
+        {"architecture": architecture, "options": {}},
+        partial(open_clip.embed_texts, repository, config),
+    )
+
+
+def _from_transformers(repository: Repository, config: dict[str, Any], size: int) -> Backbone:
+    from wherry.deep import transformers_models  # Transformers takes seconds to import.
+
+    network, weights = transformers_models.image_model(repository, config)
+    embed_texts = None
+    if config["model_type"] == "siglip":
+        embed_texts = partial(transformers_models.embed_texts, repository, config)
+    # The files' names for the weights stay the same, while the network's change with Transformers' version.
+    checksum = _checksum(dict(sorted(weights.items())))
+    return Backbone(network, transformers_models.image_format(repository, size), checksum, None, embed_texts)
 
 
 def rebuild(description: dict[str, Any], size: int) -> nn.Module:
@@ -85,10 +122,14 @@ def _sized(create: Callable[..., nn.Module], size: int) -> nn.Module:
 
 
 def weights_checksum(network: nn.Module) -> str:
+    return _checksum(network.state_dict())
+
+
+def _checksum(weights: Mapping[str, Tensor]) -> str:
     """SHA-256 of the weights. Position embeddings count by shape: timm resamples them, with platform's rounding."""
     digest = hashlib.sha256()
-    for name, tensor in network.state_dict().items():
+    for name, tensor in weights.items():
         digest.update(f"{name}{tuple(tensor.shape)}".encode())
         if "pos" not in name:
-            digest.update(tensor.detach().cpu().contiguous().numpy().tobytes())
+            digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()

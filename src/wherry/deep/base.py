@@ -51,6 +51,8 @@ class DeepAdapter(FeatureLearner):
         Side in pixels of the square that the backbone sees.
     pixel_range : "auto" or "full"
         What is white in an image file of more than 8 bits, as in `ImageSettings`.
+    crop_mode : "auto", "center", "squash" or "border"
+        How an image is made square when it is not augmented, as in `ImageSettings`.
     n_steps : int or None
         None makes 3 passes over a source of average size for a pretrained backbone, and else 10.
     batch_size : int or None
@@ -61,6 +63,7 @@ class DeepAdapter(FeatureLearner):
     augmentation : "none", "light", "full" or None
         "full" also mirrors images, which harms digits and letters. None is "full" only for a pretrained backbone.
     precision : "auto", "fp32", "bf16" or "fp16"
+        Or "int8", for a frozen backbone.
     device : "auto", "cpu", "cuda" or "cuda:N"
     checkpoint_seconds : float
         Time between checkpoints. A run with the same data and settings goes on from the last one.
@@ -79,12 +82,13 @@ class DeepAdapter(FeatureLearner):
     frozen: bool = False
     image_size: Count = 224
     pixel_range: Literal["auto", "full"] = "auto"
+    crop_mode: Literal["auto", "center", "squash", "border"] = "auto"
     n_steps: Count | None = None
     batch_size: Count | None = None
     learning_rate: Positive | None = None
     weight_decay: Weight = 0.01
     augmentation: Augmentation | None = None
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = "auto"
     device: str = "auto"
     checkpoint_seconds: Weight = 120.0
 
@@ -110,6 +114,7 @@ class DeepAdapter(FeatureLearner):
         seed = hardware.from_first(seed)
         with own_randomness(hardware.device, seed):
             self.blueprint_, extractor = Blueprint.choose(task.X, self.backbone, self.image_size, self.pixel_range)
+            self.blueprint_ = self.blueprint_.with_crop_mode(self.crop_mode)
             if self.blueprint_.kind == "vector":
                 _fit_inputs(extractor, task.X if self.target_views else task.source)
             self.sizes_ = [self._feature_width(extractor, task.X[:2]), int(task.n_classes), int(task.n_sources)]
@@ -131,7 +136,7 @@ class DeepAdapter(FeatureLearner):
 
     def _precision(self, for_images: bool) -> str:
         """The network for vectors is too small to gain from reduced precision."""
-        return "fp32" if self.precision == "auto" and not for_images else self.precision
+        return "fp32" if self.precision in ("auto", "int8") and not for_images else self.precision
 
     def _feature_width(self, extractor: nn.Module, X: np.ndarray) -> int:
         samples = self.blueprint_.to_input(self.blueprint_.read(X), torch.device("cpu"))
@@ -172,7 +177,7 @@ class DeepAdapter(FeatureLearner):
         return [*sources, statistics.blend(target, n_rows, sources)]
 
     def _stream(self, X: np.ndarray, rows: np.ndarray, hardware: Hardware, dtype: torch.dtype) -> Iterator[Tensor]:
-        size = _INFERENCE_BATCHES.get(self.blueprint_.kind, max(32, hardware.batch_size))
+        size = _INFERENCE_BATCHES.get(self.blueprint_.kind, 32 if hardware.device.type == "cpu" else 128)
         blocks = np.array_split(rows, math.ceil(len(rows) / size))
         for samples in prefetch(
             lambda block: self.blueprint_.read(X[block]), blocks, hardware.decoders, hardware.decoders

@@ -14,7 +14,8 @@ from wherry.core.image_settings import TUNED_BACKBONE
 from wherry.core.model_file import State
 from wherry.data.pixels import UnreadableImageError, as_picture
 from wherry.deep.augmentation import Augmentation, augment
-from wherry.deep.backbones import ImageFormat, describe, load_backbone, rebuild
+from wherry.deep.backbones import load_backbone, rebuild
+from wherry.deep.image_format import ImageFormat
 from wherry.deep.network import Layers
 
 _DIGIT_SIDE = 32
@@ -81,9 +82,17 @@ class Blueprint:
         if backbone == "digits" or (backbone is None and X.ndim > 2 and max(X.shape[1:3]) <= _DIGIT_SIDE):
             return cls("digits", format=ImageFormat(_DIGIT_SIDE, pixel_range=pixel_range)), digit_network()
         name = str(backbone or TUNED_BACKBONE)
-        network, image_format = load_backbone(name, size)
-        image_format = replace(image_format, pixel_range=pixel_range)
-        return cls("timm", format=image_format, timm=describe(name, network)), network
+        loaded = load_backbone(name, size)
+        if loaded.description is None:
+            raise InputError(
+                f"{name} is a Transformers model, which gives frozen features and cannot be fine-tuned. "
+                "Name a timm model, or set frozen to true."
+            )
+        image_format = replace(loaded.format, pixel_range=pixel_range)
+        return cls("timm", format=image_format, timm=loaded.description), loaded.network
+
+    def with_crop_mode(self, crop_mode: str) -> "Blueprint":
+        return replace(self, format=self.format and self.format.with_crop_mode(crop_mode))
 
     def build(self, backbone: Any) -> nn.Module:
         """The network, for saved weights to be put into."""

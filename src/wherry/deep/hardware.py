@@ -40,11 +40,6 @@ class Hardware:
         return cls(chosen, _fastest_dtype(chosen) if precision == "auto" else PRECISIONS[precision], rank, processes)
 
     @property
-    def batch_size(self) -> int:
-        """Images per forward pass without gradients. A CPU is fastest while the activations fit in its cache."""
-        return 6 if self.device.type == "cpu" else 128
-
-    @property
     def decoders(self) -> int:
         """Threads that decode images. On a CPU they compete with the network, which costs far more."""
         cores = os.cpu_count() or 1

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wherry.core.errors import InputError, listed
+from wherry.core.image_recipe import ImageRecipe, recipes_agree
 from wherry.core.image_settings import ImageSettings
 from wherry.core.model_file import State
 from wherry.core.prefetch import prefetch
@@ -78,6 +79,10 @@ class Inputs:
             return
         if any(domain.is_images for domain in domains):
             self.images = images.for_method(estimator)
+            # Images are embedded as the files from `embed` beside them were.
+            recipe = ImageRecipe.parse(next((domain.recipe for domain in domains if domain.recipe), None))
+            if recipe:
+                self.images = recipe.complete(self.images)
         # svmlight files state no width, so among them the largest counts.
         matrices = [domain for domain in domains if not domain.is_images]
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
@@ -99,7 +104,7 @@ class Inputs:
             return _screened(domain) if domain.is_images else Rows(domain, domain.X)
         rows = self._embedded(domain) if domain.is_images else self._encoded(domain)
         self.recipe = self.recipe or rows.domain.recipe
-        if rows.domain.recipe not in (None, self.recipe):
+        if rows.domain.recipe and self.recipe and not recipes_agree(rows.domain.recipe, self.recipe):
             raise InputError(
                 f"The features of {domain.name} are made with {rows.domain.recipe}, and the sources' with "
                 f"{self.recipe}. Give all the same --backbone, --pooling and --image-size."
@@ -144,8 +149,7 @@ class Inputs:
         self._embedder = self._embedder or Embedder(self.images, self.device, self.checksum)
         self.checksum = self._embedder.checksum
         features, faults = self._embedder.embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
-        recipe = f"the weights {self.checksum[:8]}, the pooling {self.images.pooling} and {self.images.image_size} px"
-        return Rows(replace(domain, recipe=recipe), features, faults)
+        return Rows(replace(domain, recipe=str(self._embedder.stated_recipe)), features, faults)
 
     def to_state(self) -> State:
         # How one file was saved says nothing of tomorrow's, so only the roles of columns are kept.
