@@ -15,26 +15,38 @@ from wherry.deep.network import Layers, Network
 from wherry.deep.trainer import Trainer
 
 
-def plain_step(G, W, b, optimiser, batch, beta):
+def plain_step(G, W, b, optimiser, batch, beta, batch_norm):
     """The paper's phases, each with passes of its own. W[i, j] is classifier j of source i."""
     pairs = [(i, j) for i in range(3) for j in range(W.shape[1])]
+    domains = [*batch.sources, batch.target]
+
+    def features(i):
+        if batch_norm == "shared":
+            return G(torch.cat(domains))[8 * i : 8 * i + 8]
+        return G(domains[i])
+
+    def matched(i):
+        if batch_norm == "shared":
+            return features(i)
+        pooled = G[0](torch.cat(domains))
+        return (G[0](domains[i]) - pooled.mean(0)) / (pooled.var(0, correction=0) + 1e-5).sqrt()
 
     def entropies():
-        return sum(cross_entropy(G(batch.sources[i]) @ W[i, j].T + b[i, j], batch.labels[i]) for i, j in pairs)
+        return sum(cross_entropy(features(i) @ W[i, j].T + b[i, j], batch.labels[i]) for i, j in pairs)
 
     def disagreement():
-        p = {(i, j): (G(batch.target) @ W[i, j].T + b[i, j]).softmax(1) for i, j in pairs}
+        p = {(i, j): (features(3) @ W[i, j].T + b[i, j]).softmax(1) for i, j in pairs}
         return sum((p[i, 0] - p[i, 1]).abs().sum(1).mean() for i in range(3)) / 3
 
-    def gap(A, B):
-        return sum(((G(A) ** k).mean(0) - (G(B) ** k).mean(0)).norm() for k in (1, 2))
+    def gap(i, j):
+        return sum(((matched(i) ** k).mean(0) - (matched(j) ** k).mean(0)).norm() for k in (1, 2))
 
     def descend(loss, weights):
         optimiser.zero_grad()
         loss.backward(inputs=weights)
         optimiser.step()
 
-    moments = sum(gap(A, batch.target) for A in batch.sources) + sum(gap(*p) for p in combinations(batch.sources, 2))
+    moments = sum(gap(i, 3) for i in range(3)) + sum(gap(i, j) for i, j in combinations(range(3), 2))
     descend(entropies() + 0.5 * moments / 3 / math.sqrt(6), [*G.parameters(), W, b])
     if beta:
         descend(entropies() - disagreement(), [W, b])
@@ -44,9 +56,11 @@ def plain_step(G, W, b, optimiser, batch, beta):
 
 @pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
 @pytest.mark.parametrize("container", [torch.nn.Sequential, Layers])
-def test_steps_are_those_of_the_paper(kind, container):
+@pytest.mark.parametrize("batch_norm", ["per-domain", "shared"])
+def test_steps_are_those_of_the_paper(kind, container, batch_norm):
     torch.manual_seed(0)
-    method, G = kind(), container(torch.nn.Linear(5, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh())
+    method = kind(batch_norm=batch_norm)
+    G = container(torch.nn.Linear(5, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh())
     method.sizes_ = [6, 4, 3]
     parts = torch.nn.ModuleDict({"extractor": copy.deepcopy(G), **method._parts(G, 6, 4, 3)}).double()
     heads, G = parts["classifiers"], G.double()
@@ -57,7 +71,8 @@ def test_steps_are_those_of_the_paper(kind, container):
     for number in range(4):
         *sources, target = torch.randn(4, 8, 5).double()
         batch = Batch(sources, list(torch.randint(4, (3, 8))), [target], number, number / 4)
-        plain_step(G, W, b, optimiser, batch, kind is M3SDABeta and number > 0)  # The first quarter warms up.
+        is_beta = kind is M3SDABeta and number > 0  # The first quarter warms up.
+        plain_step(G, W, b, optimiser, batch, is_beta, batch_norm)
         for update in method.step(network, batch):
             trainer._apply(update)
     torch.testing.assert_close(heads.weight, W.flatten(0, 2))

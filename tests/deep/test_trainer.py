@@ -162,6 +162,25 @@ def test_a_diverging_loss_stops_the_run():
 
 
 @needs_gpu
+def test_a_gpu_that_runs_out_of_memory_gives_a_message(folders):
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(2**28 / torch.cuda.mem_get_info()[1])
+    settings = {"backbone": "digits", "batch_size": 4096, "n_steps": 1}
+    try:
+        with pytest.raises(InputError, match="Lower batch_size"):
+            label(folders[:2], folders[2], method="m3sda", settings=settings, device="cuda")
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+@needs_gpu
+def test_two_processes_train_on_cuda(tmp_path, folders, tiny_resnet, torchrun):
+    options = f"--method m3sda-beta --image-size 32 --device cuda --set n_steps=4 --backbone {tiny_resnet}"
+    torchrun("-m", "wherry", "label", *folders[:2], "--target", folders[2], "--out", tmp_path / "run", *options.split())
+    assert len(read_rows(tmp_path / "run/predictions.csv")) == 12
+
+
+@needs_gpu
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_cuda_learns_in_every_precision(precision):
     assert M3SDABeta(device="cuda", precision=precision, n_steps=60).fit(Xs, ys, X_target=Xt).score(Xt, yt) > 0.95

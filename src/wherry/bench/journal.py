@@ -4,14 +4,14 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from wherry.core.drafts import unwritable
 from wherry.core.errors import InputError, reading
 from wherry.core.outputs import require_writable_folder
-from wherry.core.processes import is_first_process
+from wherry.core.processes import is_first_process, on_first
 from wherry.core.version import __version__
 
 Record = dict[str, Any]
@@ -24,8 +24,8 @@ class Journal:
         self._path = None if folder is None else folder / "results.jsonl"
         self._records: dict[str, Record] = {}
         if self._path:
-            require_writable_folder(self._path)
-            self._records = _read(self._path)
+            # Processes that disagreed on what is done would train on different tasks together.
+            self._records = on_first(partial(_read, self._path))
 
     def recall(self, question: Record, answer: Callable[[], Record]) -> Record:
         """`question` holds everything that decides the result."""
@@ -49,6 +49,7 @@ def code_digest() -> str:
 
 def _read(path: Path) -> dict[str, Record]:
     """The records by key. Other lines, such as a person's notes or one that a kill cut short, are passed over."""
+    require_writable_folder(path)
     if not path.exists():
         return {}
     with reading(path, "a benchmark's results", "Move it, or choose another --out."):

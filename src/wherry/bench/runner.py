@@ -21,6 +21,7 @@ from wherry.bench.suites import find_suites
 from wherry.bench.trials import Trial
 from wherry.core.errors import InputError, listed
 from wherry.core.image_settings import ImageSettings
+from wherry.core.processes import once_per_machine
 from wherry.core.progress import step
 from wherry.data.domain import Domain
 from wherry.workflow.inputs import Inputs
@@ -50,7 +51,7 @@ class Benchmark:
         if download and suites[0].name != "domainnet":
             raise InputError(f"Only domainnet can be downloaded. {name} comes from: {suites[0].origin}")
         if download:
-            store.download(domainnet.downloads())
+            once_per_machine(partial(store.download, domainnet.downloads()))
         return [self._run_suite(suite, store, journal) for suite in suites]
 
     def _run_suite(self, suite: Suite, store: Store, journal: Journal) -> Scores:

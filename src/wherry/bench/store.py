@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from wherry.bench.downloads import download
 from wherry.core.errors import InputError, reading
 from wherry.core.files import cache_folder, cache_root
 from wherry.core.limits import unpacked_size
@@ -36,15 +37,12 @@ class Store:
 
     def download(self, files: Mapping[str, tuple[str, str]]) -> None:
         """Fetch each name's address, unless it is here already. Only a file with the given checksum is kept."""
-        import pooch
-
         for name, (address, checksum) in files.items():
             try:
                 self.path(name.removesuffix(".zip"))
             except MissingDataError:
-                path = cache_folder("downloads") / name
-                with step(f"Downloading {address}"), reading(address, "a download", "Try again later."):
-                    pooch.retrieve(address, checksum, path.name, path.parent)
+                download(address, checksum, cache_folder("downloads") / name)
+                self.path(name.removesuffix(".zip"))  # Unpacked now, so that other processes find it so.
 
 
 def _unpacked(archive: Path) -> Path:

@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 from wherry.bench.protocol import Protocol
 from wherry.cli.startup import load_arrow_without_pandas
+from wherry.core import processes
 from wherry.core.errors import DriftError, InputError, WherryError
 from wherry.core.image_settings import ImageSettings
 from wherry.core.table_settings import TableSettings
@@ -31,7 +32,7 @@ Images = Annotated[ImageSettings, Parameter(name="*", group=Group("Images", sort
 Assignments = Annotated[
     list[str] | None, Parameter(name="--set", help="NAME=VALUE, a setting of the method. Repeatable.")
 ]
-Device = Annotated[str, Parameter(help="auto, cpu, cuda or cuda:N. auto uses a GPU for networks only.")]
+Device = Annotated[str, Parameter(help="auto, cpu, cuda, cuda:N or mps. auto uses a CUDA GPU, for networks only.")]
 Details = Annotated[bool, Parameter(help="Add each sample's novelty score and its probability of each class.")]
 _METHOD_HELP = f"One of {', '.join(METHODS)}."
 _TABLES, _IMAGES, _PROTOCOL = TableSettings(), ImageSettings(), Protocol()
@@ -83,6 +84,7 @@ def label(
     from wherry.workflow import labelling
     from wherry.workflow.to_label import FILE_NAME
 
+    processes.join()
     settings = _settings(assignments)
     result = labelling.label(
         list(sources),
@@ -220,8 +222,9 @@ def bench(
     if not suites:
         raise InputError("Name a suite, such as tables. An unknown name lists all.")
     data, out = data and data.expanduser(), out and out.expanduser()
+    processes.join()
     if out:
-        tables.require_own_tables(out)
+        processes.on_first(lambda: tables.require_own_tables(out))
     methods = method or (["auto"] if protocol.labels else ["source-only", "meda", "auto"])
     settings = _settings(assignments)
     benchmark = Benchmark(methods=methods, settings=settings, protocol=protocol, images=images, device=device)
@@ -230,7 +233,7 @@ def bench(
     say(tables.as_text(results))
     if len(results) > 1:
         say(f"\n{tables.aligned(measures.group_means(groups))}")
-    if out:
+    if out and processes.is_first_process():
         tables.write_tables(results, out)
         measures.write_measures(groups, out)
         if protocol.labels:

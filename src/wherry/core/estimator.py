@@ -35,6 +35,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     name: ClassVar[str]  # As `--method` and the model file spell it.
     adapts: ClassVar[bool] = True
+    trains_in_every_process: ClassVar[bool] = False  # Under torchrun. Else `label()` lets the first one fit.
     label_defaults: ClassVar[dict[str, Any]] = {}  # What `label()` uses for settings that are left at None.
 
     __metadata_request__fit = _ROUTED | {"X_target": True}

@@ -16,8 +16,8 @@ PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 
 
 def check_device(name: str) -> None:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
-        raise InputError(f"device is {name!r}; it must be auto, cpu, cuda or cuda:N.")
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise InputError(f"device is {name!r}; it must be auto, cpu, cuda, cuda:N or mps.")
 
 
 class Default:

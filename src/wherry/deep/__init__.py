@@ -5,10 +5,9 @@ from importlib.util import find_spec
 
 from wherry.core.errors import MissingExtraError
 
-if not all(find_spec(package) for package in ("torch", "timm", "accelerate")):
+if not all(find_spec(package) for package in ("torch", "timm")):
     raise MissingExtraError(
-        "Images and deep methods need torch, timm and accelerate. "
-        'Install them from wherry\'s folder with: pip install ".[deep]"'
+        'Images and deep methods need torch and timm. Install them from wherry\'s folder with: pip install ".[deep]"'
     )
 
 # Large tensors come fresh from the system at every step, and faulting in small pages can cost more than the sums.

@@ -28,6 +28,7 @@ from wherry.deep.extractors import Blueprint, Standardised, is_images
 from wherry.deep.hardware import Hardware
 from wherry.deep.network import Network, Update, to_arrays, to_tensors
 from wherry.deep.trainer import Trainer, own_randomness
+from wherry.numerics.devices import gpu_memory_explained
 from wherry.shallow.scaling import z_scores
 
 _LEARNING_RATES = {"vector": 3e-4, "digits": 2e-4, "timm": 1e-4, "own": 2e-4}
@@ -64,7 +65,7 @@ class DeepAdapter(FeatureLearner):
         "full" also mirrors images, which harms digits and letters. None is "full" only for a pretrained backbone.
     precision : "auto", "fp32", "bf16" or "fp16"
         Or "int8", for a frozen backbone.
-    device : "auto", "cpu", "cuda" or "cuda:N"
+    device : "auto", "cpu", "cuda", "cuda:N" or "mps"
     checkpoint_seconds : float
         Time between checkpoints. A run with the same data and settings goes on from the last one.
 
@@ -74,6 +75,7 @@ class DeepAdapter(FeatureLearner):
         Each loss by its name, as pairs of a step and a value.
     """
 
+    trains_in_every_process = True
     pools_sources: ClassVar[bool] = True  # Whether all sources pass through the extractor as one batch.
     target_extractor: ClassVar[str] = "extractor"  # The part that the target's samples pass through.
     target_views: ClassVar[int] = 1  # Augmentations of the target in each batch. With 0, training never sees it.
@@ -109,10 +111,15 @@ class DeepAdapter(FeatureLearner):
     def takes_images(self) -> bool:
         return not self.frozen
 
+    @property
+    def shares_statistics(self) -> bool:
+        """Whether the sources and the target pass through BatchNorm together."""
+        return False
+
     def _fit(self, task: Task, seed: int) -> None:
         hardware = Hardware.choose(self.device, self._precision(is_images(task.X)))
-        seed = hardware.from_first(seed)
-        with own_randomness(hardware.device, seed):
+        seed = hardware.gather(seed)[0]
+        with own_randomness(hardware.device, seed), gpu_memory_explained("Lower batch_size or image_size."):
             self.blueprint_, extractor = Blueprint.choose(task.X, self.backbone, self.image_size, self.pixel_range)
             self.blueprint_ = self.blueprint_.with_crop_mode(self.crop_mode)
             if self.blueprint_.kind == "vector":
@@ -121,18 +128,32 @@ class DeepAdapter(FeatureLearner):
             parts = nn.ModuleDict({"extractor": extractor, **self._parts(extractor, *self.sizes_)})
             hardware.share_weights(hardware.place(parts))
             given = weights_checksum(extractor) if self.blueprint_.kind in ("timm", "own") else None  # Else seeded.
-            recipe = {"name": self.name, "seed": seed, "start": given, **self.settings()}
-            checkpoint = Checkpoint.of(task, recipe | {"checkpoint_seconds": None}, self.checkpoint_seconds)
+            batches = self._batches(task, hardware, seed)
+            checkpoint = self._checkpoint(batches, given)
             rate = self.learning_rate or _LEARNING_RATES[self.blueprint_.kind]
             rates = {name: rate if "extractor" in name else max(rate, _NEW_PARTS_RATE) for name in parts}
             trainer = Trainer(Network(parts, hardware), rates, self.weight_decay)
-            self.losses_ = trainer.train(self.step, self._batches(task, hardware, seed), checkpoint)
+            self.losses_ = trainer.train(self.step, batches, checkpoint)
             if not task.has_target:
                 parts[self.target_extractor].load_state_dict(extractor.state_dict())
             self.statistics_ = self._measure(task, Network(parts, replace(hardware, rank=0, processes=1)))
         self.parts_ = parts.cpu().eval()
         self._finish(task)
         checkpoint.remove()
+
+    def _checkpoint(self, batches: Batches, starting_weights: str | None) -> Checkpoint:
+        """Named by what the settings came to: their defaults depend on the hardware and the number of processes."""
+        settled = {
+            "name": self.name,
+            "seed": batches.seed,
+            "start": starting_weights,
+            "n_steps": batches.n_steps,
+            "batch_size": batches.size,
+            "precision": None,
+            "device": None,
+            "checkpoint_seconds": None,
+        }
+        return Checkpoint.of(batches.task, self.settings() | settled, self.checkpoint_seconds)
 
     def _precision(self, for_images: bool) -> str:
         """The network for vectors is too small to gain from reduced precision."""
@@ -163,17 +184,22 @@ class DeepAdapter(FeatureLearner):
     def _measure(self, task: Task, network: Network) -> list[statistics.Statistics]:
         """One set per source, then the target's."""
 
-        def of(members: np.ndarray, part: str = "extractor") -> statistics.Statistics:
-            rows = np.flatnonzero(members)[:_STATISTICS_ROWS]
-            return statistics.measure(network, part, self._stream(task.X, rows, network.hardware, torch.float32))
+        def of(rows: np.ndarray, part: str = "extractor") -> statistics.Statistics:
+            batches = self._stream(task.X, rows[:_STATISTICS_ROWS], network.hardware, torch.float32)
+            return statistics.measure(network, part, batches)
 
+        members = [np.flatnonzero(task.domain == code) for code in np.unique(task.domain)]
         with progress.step("Measuring BatchNorm's statistics"):
+            if self.shares_statistics:
+                # The domains take turns, so that each batch holds equally many of each, as in training.
+                turns = np.column_stack([np.resize(rows, _STATISTICS_ROWS) for rows in members])
+                return [of(turns.ravel())] * (task.n_sources + 1)
             if self.pools_sources:
-                sources = [of(task.domain != TARGET)] * task.n_sources
+                sources = [of(np.flatnonzero(task.domain != TARGET))] * task.n_sources
             else:
-                sources = [of(task.domain == source) for source in range(task.n_sources)]
+                sources = [of(np.flatnonzero(task.domain == source)) for source in range(task.n_sources)]
             n_rows = len(task.target) if self.adapts else 0
-            target = of(task.domain == TARGET, self.target_extractor) if n_rows else sources[0]
+            target = of(np.flatnonzero(task.domain == TARGET), self.target_extractor) if n_rows else sources[0]
         return [*sources, statistics.blend(target, n_rows, sources)]
 
     def _stream(self, X: np.ndarray, rows: np.ndarray, hardware: Hardware, dtype: torch.dtype) -> Iterator[Tensor]:
@@ -188,9 +214,12 @@ class DeepAdapter(FeatureLearner):
         hardware = Hardware.choose(self.device, self._precision(is_images(X)), spread=False)
         # In float64, a vector's label does not depend on the rows that it is predicted with.
         dtype = torch.float64 if self.blueprint_.kind == "vector" else torch.float32
+        if dtype == torch.float64 and hardware.device.type == "mps":  # Apple's GPUs have no float64.
+            hardware = replace(hardware, device=torch.device("cpu"))
         network = Network(hardware.place(copy.deepcopy(self.parts_)).to(dtype), hardware)
         found = []
-        with torch.no_grad(), progress.step("Predicting", len(X)) as advance:
+        explained = gpu_memory_explained("Use the device cpu.")
+        with torch.no_grad(), explained, progress.step("Predicting", len(X)) as advance:
             for code in np.unique(domain):
                 part = self.target_extractor if code == TARGET else "extractor"
                 statistics.install(network[part], self.statistics_[code])

@@ -33,7 +33,7 @@ class Checkpoint:
 
     def load(self) -> State | None:
         try:
-            return read_model(self.path) if is_first_process() else None
+            return read_model(self.path)
         except InputError:  # None yet, or a damaged one: either way the run starts from its first step.
             return None
 

@@ -71,7 +71,7 @@ def freeze(backbone: nn.Module, settings: ImageSettings, hardware: Hardware) -> 
 
 def batch_size(activation_size: int, hardware: Hardware) -> int:
     """Images per forward pass, if the largest layer gives so many numbers for each."""
-    if hardware.device.type == "cpu":
+    if hardware.device.type != "cuda":
         threads = torch.get_num_threads()
         room = max(_LEAST_CACHE_BYTES, _CACHE_BYTES_PER_THREAD * threads)
         most = max(_MAX_CPU_BATCH, 2 * threads)

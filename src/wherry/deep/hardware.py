@@ -1,14 +1,15 @@
 """Which device and precision to use, and this process's place among those that torchrun started."""
 
 import os
+import warnings
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
 
-from wherry.core.errors import InputError
-from wherry.core.processes import process_count
+from wherry.core import processes
+from wherry.core.errors import InputError, InputWarning
 from wherry.numerics.devices import torch_device
 
 T = TypeVar("T")
@@ -27,17 +28,14 @@ class Hardware:
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto", *, spread: bool = True) -> "Hardware":
         """Settle `auto`. With `spread`, join the other processes if torchrun started this one."""
-        chosen, rank, processes = _device(device), 0, 1
-        if process_count() > 1:
-            from accelerate import PartialState
-
-            state = PartialState(cpu=chosen.type == "cpu")
-            chosen = state.device if chosen.type != "cpu" else chosen
-            if spread:
-                rank, processes = state.process_index, state.num_processes
         if precision != "auto" and precision not in PRECISIONS:
             raise InputError(f"precision is {precision!r}; it must be auto, {', '.join(PRECISIONS)}.")
-        return cls(chosen, _fastest_dtype(chosen) if precision == "auto" else PRECISIONS[precision], rank, processes)
+        chosen = _device(device)
+        dtype = PRECISIONS.get(precision) or _fastest_dtype(chosen)
+        if not spread:
+            return cls(chosen, dtype)
+        processes.join()
+        return cls(chosen, dtype, processes.rank(), processes.process_count())
 
     @property
     def decoders(self) -> int:
@@ -52,17 +50,7 @@ class Hardware:
         """Every process's `item`, in rank order."""
         if self.processes == 1:
             return [item]
-        from accelerate.utils import gather_object
-
-        return list(gather_object([item]))
-
-    def from_first(self, item: T) -> T:
-        """The first process's `item`. On several machines, only that one need hold a file."""
-        if self.processes == 1:
-            return item
-        from accelerate.utils import broadcast_object_list
-
-        return broadcast_object_list([item])[0]
+        return processes.gather(item)
 
     def place(self, network: Module) -> Module:
         return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -70,15 +58,30 @@ class Hardware:
     def share_weights(self, network: torch.nn.Module) -> None:
         """A user's module may have been initialised differently in each process."""
         if self.processes > 1:
-            network.load_state_dict(
-                self.from_first({name: value.cpu() for name, value in network.state_dict().items()})
-            )
+            weights = processes.on_first(lambda: {name: value.cpu() for name, value in network.state_dict().items()})
+            network.load_state_dict(weights)
 
 
 def _device(name: str) -> torch.device:
+    if name == "mps":
+        if not torch.backends.mps.is_available():
+            raise InputError("device is 'mps', but torch sees no Apple GPU. Use the device cpu.")
+        return torch.device("mps")
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return _best_device()
+    if name.startswith("cuda") and processes.process_count() > 1 and torch.cuda.is_available():
+        name = f"cuda:{processes.rank_on_machine() % torch.cuda.device_count()}"
+        torch.cuda.set_device(name)
     return torch_device(name) or torch.device("cpu")
+
+
+def _best_device() -> torch.device:
+    if torch.cuda.is_available():
+        try:
+            return _device("cuda")
+        except InputError as error:
+            warnings.warn(f"The CPU is used. {error}", InputWarning, stacklevel=2)
+    return torch.device("cpu")
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:
@@ -86,5 +89,7 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         major = torch.cuda.get_device_capability(device)[0]
         return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
+    if device.type == "mps":
+        return torch.float32
     capabilities = torch.cpu.get_capabilities()
     return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else torch.float32

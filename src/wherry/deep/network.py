@@ -1,11 +1,12 @@
 """A method's named parts, and the way that samples pass through them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 
 from wherry.deep.hardware import Hardware
 
@@ -57,6 +58,17 @@ class Network:
             for share, group in zip(shares, groups, strict=True)
         ]
 
+    @contextmanager
+    def inputs_of_last_batch_norm(self) -> Iterator[list[Tensor]]:
+        """Collects, for each pass made within, what reaches the BatchNorm that the extractor ends in, if it does."""
+        layers = [layer for layer in self["extractor"].modules() if _has_state(layer)]
+        found: list[Tensor] = []
+        if not layers or not isinstance(layers[-1], nn.BatchNorm1d):
+            yield found
+            return
+        with layers[-1].register_forward_pre_hook(lambda _, inputs: found.append(self._whole(inputs[0], 1))):
+            yield found
+
     def _whole(self, share: Tensor, n_domains: int) -> Tensor:
         """All processes' rows, in the order of their labels."""
         share = share.flatten(1).to(torch.promote_types(share.dtype, torch.float32))
@@ -68,15 +80,19 @@ class Network:
         return by_process.transpose(0, 1).flatten(0, 2)
 
 
+def _has_state(layer: nn.Module) -> bool:
+    return bool([*layer.parameters(recurse=False), *layer.buffers(recurse=False)])
+
+
 class _Gathered(torch.autograd.Function):
-    """Accelerate's own gather passes no gradient."""
+    """All processes compute the same loss, so a share's gradient is at hand, where torch's own gather would send it."""
 
     @staticmethod
     def forward(context: torch.autograd.function.FunctionCtx, share: Tensor, hardware: Hardware) -> Tensor:
-        from accelerate.utils import gather
-
         context.hardware = hardware  # type: ignore[attr-defined]
-        return gather(share.contiguous())
+        shares = [torch.empty_like(share, memory_format=torch.contiguous_format) for _ in range(hardware.processes)]
+        distributed.all_gather(shares, share.contiguous())
+        return torch.cat(shares)
 
     @staticmethod
     def backward(context: torch.autograd.function.FunctionCtx, gradient: Tensor) -> tuple[Tensor, None]:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
 
-from wherry.core import progress
+from wherry.core import processes, progress
 from wherry.core.errors import DivergenceError
 from wherry.core.model_file import State
 from wherry.deep.batches import Batch, Batches
@@ -24,7 +24,10 @@ _LOSS_RECORDS = 100
 @contextmanager
 def own_randomness(device: torch.device, seed: int) -> Iterator[None]:
     """Seed torch within, and give the caller's random state back afterwards."""
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+    forked = torch.random.fork_rng(devices=[])
+    if device.type != "cpu":
+        forked = torch.random.fork_rng(devices=[device], device_type=device.type)
+    with forked:
         _seed(device, seed)
         yield
 
@@ -34,6 +37,8 @@ def _seed(device: torch.device, seed: int) -> None:
     if device.type == "cuda":
         with torch.cuda.device(device):
             torch.cuda.manual_seed(seed)
+    if device.type == "mps":
+        torch.mps.manual_seed(seed)
 
 
 class Trainer:
@@ -51,7 +56,8 @@ class Trainer:
 
     def train(self, step: Step, batches: Batches, checkpoint: Checkpoint) -> dict[str, list[tuple[int, float]]]:
         """Give each loss by its name, as pairs of a step and a value."""
-        if state := self.hardware.from_first(checkpoint.load()):
+        state = processes.on_first(checkpoint.load)  # On several machines, only the first has the file.
+        if state:
             self._restore(state)
         self.network.parts.train()
         saved_at, record_every = time.monotonic(), math.ceil(batches.n_steps / _LOSS_RECORDS)
@@ -116,13 +122,13 @@ class Trainer:
                 name: tensor.to(weight.device) if name == "step" else torch.empty_like(weight).copy_(tensor)
                 for name, tensor in to_tensors(arrays).items()
             }
-        self._scaler.load_state_dict(state["scaler"])
+        if state["scaler"]:  # Only a run in fp16 scales its losses.
+            self._scaler.load_state_dict(state["scaler"])
 
 
 def _average_gradients(weights: list[nn.Parameter]) -> None:
-    from accelerate.utils import reduce
-
     gradients = [weight.grad for weight in weights if weight.grad is not None]
-    mean = reduce(torch.cat([gradient.reshape(-1) for gradient in gradients]), "mean")
+    mean = torch.cat([gradient.reshape(-1) for gradient in gradients]) / distributed.get_world_size()
+    distributed.all_reduce(mean)
     for gradient, part in zip(gradients, mean.split([gradient.numel() for gradient in gradients]), strict=True):
         gradient.copy_(part.view(gradient.shape))

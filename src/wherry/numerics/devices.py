@@ -1,5 +1,6 @@
 """Heavy products run wherever the caller says: in NumPy, or through the same array code on a GPU."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,7 +16,7 @@ _device: ContextVar[Any] = ContextVar("device", default=None)
 
 
 def torch_device(name: str) -> Any:
-    """The GPU of that name, or None for NumPy. `auto` is NumPy: importing torch costs more than most fits."""
+    """The CUDA GPU of that name, or None for NumPy. `auto` is NumPy: importing torch costs more than most fits."""
     check_device(name)
     kind, _, index = name.partition(":")
     if kind != "cuda":
@@ -26,7 +27,27 @@ def torch_device(name: str) -> Any:
 
     if int(index or 0) >= torch.cuda.device_count():
         raise InputError(f"device is {name!r}, but torch sees {torch.cuda.device_count()} GPUs. Use the device cpu.")
-    return torch.device(name)
+    device = torch.device(name)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"torch {torch.__version__} cannot run on the GPU {name} ({cause}). "
+            "Install a build of torch for this GPU, or use the device cpu."
+        ) from error
+    return device
+
+
+@contextmanager
+def gpu_memory_explained(hint: str) -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(f"The GPU ran out of memory. {hint}") from error
 
 
 @contextmanager
@@ -40,8 +61,11 @@ def products_on(name: str) -> Iterator[None]:
 
 def offload(function: Callable[..., Any], *arrays: np.ndarray) -> np.ndarray:
     """`function(*arrays)`, computed on the chosen device."""
-    if (device := _device.get()) is None:
+    device = _device.get()
+    if device is None:
         return np.asarray(function(*arrays))
     import torch
 
-    return np.asarray(function(*(torch.tensor(np.ascontiguousarray(a), device=device) for a in arrays)).cpu())
+    with gpu_memory_explained("Use the device cpu."):
+        tensors = [torch.tensor(np.ascontiguousarray(array), device=device) for array in arrays]
+        return np.asarray(function(*tensors).cpu())

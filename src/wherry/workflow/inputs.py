@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wherry.core import processes
 from wherry.core.errors import InputError, listed
 from wherry.core.image_recipe import ImageRecipe, recipes_agree
 from wherry.core.image_settings import ImageSettings
@@ -194,11 +195,15 @@ _ROLES = ("label_column", "id_column", "domain_column", "ignore_column", "shared
 
 def _screened(domain: Domain) -> Rows:
     """Find the unreadable images now, not in the middle of training."""
-    faults: dict[int, str] = {}
-    with step(f"Checking {domain.name}", len(domain)) as advance:
-        for row, fault in enumerate(prefetch(fault_of, domain.X, os.cpu_count() or 1, ahead=256)):
-            faults |= {row: fault} if fault else {}
+    rows = range(len(domain))[processes.rank() :: processes.process_count()]
+    own: dict[int, str] = {}
+    with step(f"Checking {domain.name}", len(rows)) as advance:
+        checked = prefetch(fault_of, (domain.X[row] for row in rows), os.cpu_count() or 1, ahead=256)
+        for row, fault in zip(rows, checked, strict=True):
+            if fault:
+                own[row] = fault
             advance(1)
+    faults = dict(sorted(pair for share in processes.gather(own) for pair in share.items()))
     return Rows(domain, np.delete(domain.X, list(faults)), faults)
 
 

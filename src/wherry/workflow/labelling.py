@@ -16,7 +16,7 @@ from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike
 from wherry.core.image_settings import ImageSettings, check_device
 from wherry.core.outputs import require_replaceable
-from wherry.core.processes import is_first_process
+from wherry.core.processes import is_first_process, on_first
 from wherry.core.table_settings import TableSettings
 from wherry.data.classes import recode
 from wherry.data.reader import Reader
@@ -81,7 +81,7 @@ def label(
     seed
         The method's `random_state`, which is 0 unless set.
     device
-        auto, cpu, cuda or cuda:N. auto uses a GPU for networks only.
+        auto, cpu, cuda, cuda:N or mps. auto uses a CUDA GPU, and for networks only.
     tables, images
         How tables are read, and how images become features.
     """
@@ -124,7 +124,11 @@ def label(
     with _timed("features", seconds):
         *labelled, new = [inputs.rows(domain) for domain in domains]
     with _timed("fit", seconds):
-        _fit(estimator, labelled, new, data.classes, inputs)
+        fit = partial(_fit, estimator, labelled, new, data.classes, inputs)
+        if estimator.trains_in_every_process:
+            fit()
+        else:
+            estimator = on_first(fit)
         loop = Loop(estimator, new, data.given, worksheet)
         estimator = loop.estimator()
     with _timed("predict", seconds):
@@ -172,7 +176,7 @@ def _timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
     seconds[name] = round(time.perf_counter() - start, 3)
 
 
-def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.ndarray, inputs: Inputs) -> None:
+def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.ndarray, inputs: Inputs) -> Adapter:
     parts = [source.X for source in sources]
     if len({part.shape[1:] for part in parts}) > 1:
         raise InputError(
@@ -183,4 +187,4 @@ def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.
     domain = np.repeat(np.arange(len(parts)), [part.shape[0] for part in parts])
     X = stack(parts) if len(parts) > 1 else parts[0]
     described = {"columns": inputs.vocabulary.columns(inputs.schema)} if inputs.vocabulary else {}
-    estimator.fit(X, classes[codes], domain, X_target=target.X, **described)
+    return estimator.fit(X, classes[codes], domain, X_target=target.X, **described)

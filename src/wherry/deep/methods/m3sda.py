@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import batch_norm, cross_entropy
 
 from wherry.core.errors import InputError
 from wherry.core.model_file import State
@@ -22,6 +22,10 @@ from wherry.deep.network import Network, Update
 from wherry.numerics.moments import moment_distance
 
 _WEIGHING_ROWS = 512
+# Of a batch's domains, in which the target comes last.
+_ALL = slice(None)
+_SOURCES = slice(-1)
+_TARGET = slice(-1, None)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -29,13 +33,15 @@ class M3SDA(DeepAdapter):
     """Minimise the sum of the sources' cross-entropies, each with a classifier of its own, plus λ MD² / √width.
 
     The paper does not divide by √width; without that, the moments of wide features drown the classification loss.
-    Each domain passes through the extractor on its own, and so has its own BatchNorm statistics.
     Besides these settings it takes those of `DeepAdapter`.
 
     Parameters
     ----------
     moment_weight : float
         λ.
+    batch_norm : "per-domain" or "shared"
+        Whether each domain is normalised with statistics of its own, or all with the same. A last BatchNorm with
+        each domain's own would match both moments by itself, so they are then taken just before it.
     per_width : bool
         False takes λ MD² literally.
     n_moments : int
@@ -57,11 +63,16 @@ class M3SDA(DeepAdapter):
     classifiers_per_source: ClassVar[int] = 1
 
     moment_weight: Weight = 0.5
+    batch_norm: Literal["per-domain", "shared"] = "per-domain"
     per_width: bool = True
     n_moments: Count = 2
     source_target: bool = True
     source_source: bool = True
     source_weights: Literal["estimated", "equal"] | list[Weight] = "estimated"
+
+    @property
+    def shares_statistics(self) -> bool:
+        return self.batch_norm == "shared"
 
     def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
         return {"classifiers": nn.Linear(width, n_sources * self.classifiers_per_source * n_classes)}
@@ -78,14 +89,30 @@ class M3SDA(DeepAdapter):
         ]
         return torch.stack(losses).sum()
 
+    def _domain_features(self, network: Network, batch: Batch, wanted: slice) -> list[Tensor]:
+        """Those of the wanted domains, among the sources and then the target."""
+        domains = [*batch.sources, batch.target]
+        if self.shares_statistics:
+            return list(network.pooled_features(domains).chunk(len(domains))[wanted])
+        return network.features_of(domains[wanted])
+
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        sources = network.features_of(batch.sources + batch.targets if self.source_target else batch.sources)
-        target = sources.pop() if self.source_target else None
-        distance = moment_distance(sources, target, order=self.n_moments, source_source=self.source_source)
-        weight = self.moment_weight / (math.sqrt(sources[0].shape[1]) if self.per_width else 1)
-        yield Update(
-            "classification and moments", self._cross_entropies(network, sources, batch.labels) + weight * distance
+        with network.inputs_of_last_batch_norm() as unnormalised:
+            features = self._domain_features(network, batch, _ALL)
+        matched = features
+        if len(unnormalised) == len(features) and not self.shares_statistics:
+            matched = _standardised_together(unnormalised)
+        distance = moment_distance(
+            matched[_SOURCES],
+            matched[-1],
+            order=self.n_moments,
+            source_target=self.source_target,
+            source_source=self.source_source,
         )
+        if self.per_width:
+            distance = distance / math.sqrt(matched[0].shape[1])
+        loss = self._cross_entropies(network, features[_SOURCES], batch.labels)
+        yield Update("classification and moments", loss + self.moment_weight * distance)
 
     def _votes(self, network: Network, features: Tensor) -> Tensor:
         return self._logits(network, features).softmax(-1).mean(2)
@@ -161,6 +188,16 @@ class M3SDABeta(M3SDA):
         if batch.progress < self.warm_up:
             return
         with torch.no_grad():
-            sources = network.features_of(batch.sources)
-        loss = self._cross_entropies(network, sources, batch.labels)
-        yield from opposed_phases(network, batch, loss, partial(self._disagreement, network), self.extractor_updates)
+            sources = self._domain_features(network, batch, _SOURCES)
+        yield from opposed_phases(
+            lambda: self._domain_features(network, batch, _TARGET)[0],
+            self._cross_entropies(network, sources, batch.labels),
+            partial(self._disagreement, network),
+            self.extractor_updates,
+        )
+
+
+def _standardised_together(domains: list[Tensor]) -> list[Tensor]:
+    """z-scores over all domains at once. Unscaled, the distance could be lowered by merely shrinking the weights."""
+    pooled = batch_norm(torch.cat(domains), None, None, training=True)
+    return list(pooled.chunk(len(domains)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -14,14 +15,18 @@ from wherry.deep.pooled import source_loss
 
 
 def opposed_phases(
-    network: Network, batch: Batch, loss: Tensor, disagreement: Callable[[Tensor], Tensor], extractor_updates: int
+    target_features: Callable[[], Tensor],
+    loss: Tensor,
+    disagreement: Callable[[Tensor], Tensor],
+    extractor_updates: int,
 ) -> Iterator[Update]:
     """The classifiers lower `loss` while they learn to disagree on the target; then the extractor reconciles them."""
     # The first of these phases leaves the extractor as it is, so this pass also serves the next.
-    target = network.features(batch.target)
+    target = target_features()
     yield Update("classifiers", loss - disagreement(target.detach()), ["classifiers"])
     for repeat in range(extractor_updates):
-        target = network.features(batch.target) if repeat else target
+        if repeat:
+            target = target_features()
         yield Update("disagreement", disagreement(target), ["extractor"])
 
 
@@ -54,4 +59,5 @@ class MCD(DeepAdapter):
         yield Update("classification", cross_entropies(network.pooled_features(batch.sources)))
         with torch.no_grad():
             source = network.pooled_features(batch.sources)
-        yield from opposed_phases(network, batch, cross_entropies(source), disagreement, self.extractor_updates)
+        target_features = partial(network.features, batch.target)
+        yield from opposed_phases(target_features, cross_entropies(source), disagreement, self.extractor_updates)
