@@ -20,6 +20,12 @@ def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("WHERRY_CACHE", str(tmp_path / "cache"))
 
 
+@pytest.fixture(autouse=True)
+def _no_large_download(monkeypatch):
+    """A test that falls back on the default backbone fails at once, and does not fetch 813 MB."""
+    monkeypatch.setattr("wherry.core.image_settings.DEFAULT_BACKBONE", "tests must name a small backbone")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("WHERRY_DATA")

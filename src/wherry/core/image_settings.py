@@ -6,7 +6,7 @@ from typing import Any
 
 from wherry.core.errors import InputError
 
-DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_BACKBONE = "timm/ViT-B-16-SigLIP"
 QUICK_BACKBONE = "vit_small_patch14_dinov2.lvd142m"  # The default of wherry 0.1.0.
 TUNED_BACKBONE = "resnet18.tv_in1k"
 POOLINGS = ("own", "mean", "both")

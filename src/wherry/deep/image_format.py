@@ -35,6 +35,19 @@ class ImageFormat:
     def resample(self) -> Image.Resampling:
         return Image.Resampling[self.interpolation.upper()]
 
+    @property
+    def instructions(self) -> str:
+        """What `crop` does, for someone who has to do it without wherry."""
+        fitted = {"center": "the shorter side", "squash": "both sides", "border": "the longer side"}[self.crop_mode]
+        words = f"{fitted} resized to {int(self.size / self.crop_share)} px ({self.interpolation}), "
+        if self.crop_mode == "border":
+            words += f"padded with the colour {self._mean_colour}, "
+        return f"{words}and the centre cut out"
+
+    @property
+    def _mean_colour(self) -> tuple[int, ...]:
+        return tuple(round(255 * value) for value in self.mean)
+
     def with_crop_mode(self, crop_mode: str) -> "ImageFormat":
         """auto keeps the backbone's own."""
         return self if crop_mode == "auto" else replace(self, crop_mode=str(crop_mode))
@@ -59,8 +72,7 @@ class ImageFormat:
     def _bordered(self, image: Image.Image, side: int) -> np.ndarray:
         width, height = (max(1, round(length * side / max(image.size))) for length in image.size)
         scaled = image.resize((width, height), self.resample)
-        colour = tuple(round(255 * value) for value in self.mean)
-        canvas = Image.new("RGB", (self.size, self.size), colour)
+        canvas = Image.new("RGB", (self.size, self.size), self._mean_colour)
         canvas.paste(scaled, (self._offset(width), self._offset(height)))
         return np.asarray(canvas)
 

@@ -33,10 +33,7 @@ def pixel_input(graph: Graph, estimator: DeepAdapter) -> Value | None:
     if image_format is None:
         return None
     size = image_format.size
-    meaning = (
-        f"RGB images, channels last: the shorter side resized to {int(size / image_format.crop_share)} px "
-        f"({image_format.interpolation}), and the centre cut out."
-    )
+    meaning = f"RGB images, channels last: {image_format.instructions}."
     return graph.input("X", np.uint8, [size, size, 3], meaning)
 
 
