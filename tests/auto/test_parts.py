@@ -30,9 +30,21 @@ def test_the_chain_gives_what_the_candidates_agreed_on(separation_bias):
     ensemble = Ensemble(
         Encodings(task), [], adapts=True, constants=replace(COMBINER, separation_bias=separation_bias, **flat)
     )
-    found = run_in_blocks(ensemble.chain(), task.target, np.full(600, TARGET))
+    found = run_in_blocks(ensemble.uncompressed(), task.target, np.full(600, TARGET))
     # A row's neighbours fade out where they are unusually far, which 2 in 100 are in each of two views.
     assert np.mean(np.abs(found - ensemble.votes.mixed(ensemble.evidence)).max(1) < 1e-3) > 0.94
+
+
+@pytest.mark.parametrize("separation_bias", [0, 10])
+def test_the_compressed_chain_gives_nearly_the_same_labels(separation_bias):
+    (X, y), (target, _) = synthetic([500, 600], 24, 4, separation=0.4)
+    task = arrange(X, y, np.zeros(500, int), target, 0)
+    constants = replace(COMBINER, separation_bias=separation_bias, separation_slope=0, evenness_bias=100)
+    ensemble = Ensemble(Encodings(task), [], adapts=True, constants=constants)
+    chain, promised = ensemble.compressed()
+    found = run_in_blocks(chain, task.target, np.full(600, TARGET))
+    np.testing.assert_allclose(found, promised, atol=2e-3)
+    assert np.mean(found.argmax(1) == ensemble.votes.mixed(ensemble.evidence).argmax(1)) > 0.95
 
 
 def test_candidates_without_a_vote_are_not_fitted():

@@ -26,6 +26,7 @@ from wherry.shallow import stages
 from wherry.shallow.stages import Linear, Softmax, Stage
 from wherry.tabular.cleaning import MaskOutliers
 from wherry.tabular.dense import Dense
+from wherry.tabular.forest_from_text import forest_of
 from wherry.tabular.scaling import RobustScale
 from wherry.tabular.trees import fit_trees
 
@@ -77,6 +78,8 @@ CASES = [
     (Dense(np.empty(0), np.empty(0, int), [0, 3]), GAPPY[:, 4:]),
     (trees(2), GAPPY),
     (trees(3), GAPPY),
+    (forest_of([trees(2)], TABLE), GAPPY),
+    (forest_of([trees(3), trees(3)], TABLE), GAPPY),
     (cells, NUMBERS),
     (AllowForNewClass([linear(3), Softmax()], [cells]), NUMBERS),
     (side_by_side([[shared], [stages.WeightedSum([[shared], []], [0.2, 0.8]), Softmax()]]), NUMBERS),

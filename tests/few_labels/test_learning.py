@@ -157,14 +157,6 @@ def test_the_model_holds_no_labelled_row(source, after):
     assert abs(sizes[0] - sizes[1]) < 500
 
 
-def test_learning_adds_no_copy_of_the_target_and_no_search_among_its_rows():
-    source = blobs(300, spread=3)
-    X, y = blobs(300, spread=3, shift=2, seed=1)
-    results = [wherry.label(source, X, target_labels=labels) for labels in (None, dict(enumerate(y[:20])))]
-    searches = [str(result.model.to_state()).count("neighbour_mean") for result in results]
-    assert searches[1] == searches[0] > 0
-
-
 def test_other_methods_refuse(source):
     with pytest.raises(wherry.InputError, match="`target_labels` needs the method auto"):
         wherry.label(source, swapped()[0], method="meda", target_labels={0: "oak"})

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.assess.cells import Cells, date_features
-from wherry.assess.profile import MIN_GROUP, MIN_PROFILE_ROWS
+from wherry.assess.profile import MIN_PROFILE_ROWS
+from wherry.core.model_file import MIN_GROUP
 from wherry.data.schema import Schema
 
 REFERENCE_ROWS = 5000

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.core.findings import Finding
+from wherry.core.model_file import MIN_GROUP
 
 PROFILE_ROWS = 1000
 MIN_PROFILE_ROWS = 30
-MIN_GROUP = 10  # A model file holds only aggregates of at least so many rows.
 _DIRECTIONS = 24
 
 

@@ -40,7 +40,7 @@ def without_target(screening: Screening, ensemble: Ensemble, decision: Decision)
     accuracy = float(np.mean(held_out.argmax(1) == ensemble.evidence.y)) if len(held_out) else 1 / len(class_weights)
     verdicts = [SourceVerdict(screening.harmful.get(source)) for source in range(screening.encodings.task.n_sources)]
     assessment = Assessment("no-target", accuracy, verdicts, ensemble.votes.overall())
-    return Outcome([*ensemble.chain(), *stages], class_weights, [], assessment)
+    return Outcome([*ensemble.inductive_chain(), *stages], class_weights, [], assessment)
 
 
 def for_target(screening: Screening, ensemble: Ensemble, decision: Decision, classes: np.ndarray) -> Outcome:
@@ -51,13 +51,13 @@ def for_target(screening: Screening, ensemble: Ensemble, decision: Decision, cla
     signs = read_estimate_signs(evidence, votes, transfer, unadapted)
     accuracy = float(expected_accuracy(signs, ESTIMATE))
 
-    mixed = votes.mixed(evidence)
+    chain, mixed = ensemble.compressed()
     tempered = match_confidence(mixed, accuracy)
     calibrated = tempered(mixed, _NO_DOMAIN)
     stages, class_weights = decide(calibrated, decision)
     probabilities = run(stages, calibrated, _NO_DOMAIN)
     labels = (probabilities * class_weights).argmax(1)
-    classifier = [*ensemble.chain(), tempered, *stages]
+    classifier = [*chain, tempered, *stages]
 
     novelty = _fit_novelty(screening, ensemble, mixed)
     doubts = list(find_doubts(evidence, votes, transfer, signs, labels, classes))

@@ -10,14 +10,17 @@ from joblib import cpu_count
 
 from wherry.auto.encodings import Encodings, Scaling
 from wherry.auto.views import View
+from wherry.core.model_file import MIN_GROUP
 from wherry.core.prefetch import Item, Result, prefetch
 from wherry.core.task import Task
 from wherry.numerics.calibration import clearly_better, fit_sharpness, stratified_folds
 from wherry.numerics.classes import class_means, class_priors
+from wherry.shallow.embedders import after
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread
 from wherry.shallow.stages import Linear, Softmax, Stage, Tempered, WeightedSum, run
-from wherry.tabular.trees import fit_trees
+from wherry.tabular.forest_from_text import MAX_LEAVES, forest_of
+from wherry.tabular.trees import Trees, fit_trees
 
 N_FOLDS = 3
 _MAX_TREE_COLUMNS = 300
@@ -106,19 +109,22 @@ class Boosted(Candidate):
         columns = telling_columns(view.task, _MAX_TREE_COLUMNS)
         parts = folds.training_tasks(view.task)
 
-        def fit_fold(k: int) -> list[Stage]:
-            return [fit_trees(parts[k], columns, self._settings(len(view.task.y)) | {"seed": k})]
+        def fit_fold(k: int) -> Trees:
+            return fit_trees(parts[k], columns, self._settings(len(view.task.y)) | {"seed": k})
 
         # LightGBM's own threads gain little on small tables, and stall on a busy machine.
-        return averaged(_in_threads(fit_fold, range(N_FOLDS)), view, folds)
+        forest = forest_of(_in_threads(fit_fold, range(N_FOLDS)), view.task.source)
+        readouts = [_readout(k, view.task.n_classes) for k in range(N_FOLDS)]
+        scores = after([forest], view.task)
+        return averaged(readouts, View([*view.stages, forest], scores), folds)
 
     def _settings(self, n_rows: int) -> dict[str, object]:
         growth = max(1.0, n_rows / _REFERENCE_ROWS)
         return {
             "num_iterations": round(60 * growth**0.2),
             "learning_rate": 0.15 if self.randomised else 0.12,
-            "num_leaves": round((20 if self.randomised else 12) * growth**0.4),
-            "min_data_in_leaf": int(np.clip(n_rows // 40, 2, 8 if self.randomised else 15)),
+            "num_leaves": min(MAX_LEAVES, round((20 if self.randomised else 12) * growth**0.4)),
+            "min_data_in_leaf": int(np.clip(n_rows // 40, MIN_GROUP, MIN_GROUP if self.randomised else 15)),
             "extra_trees": self.randomised,
             "feature_fraction": 0.7,
             "lambda_l2": 2,
@@ -127,6 +133,12 @@ class Boosted(Candidate):
             "max_bin": 63 if growth < 4 else 255,
             "num_threads": max(1, min(cpu_count() // N_FOLDS, round(growth))),
         }
+
+
+def _readout(fold: int, n_classes: int) -> list[Stage]:
+    """From all folds' scores to one fold's probabilities. Two classes have one score, the second's log-odds."""
+    to_logits = np.eye(n_classes) if n_classes > 2 else np.array([[0.0, 1.0]])
+    return [Linear(np.kron(np.eye(N_FOLDS)[:, [fold]], to_logits)), Softmax()]
 
 
 def averaged(models: list[list[Stage]], view: View, folds: Folds) -> Fit:

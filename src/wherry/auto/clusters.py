@@ -16,7 +16,7 @@ from wherry.shallow.geometry import fit_manifold
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.methods.meda import MEDA
 from wherry.shallow.scaling import unit_spread
-from wherry.shallow.stages import Softmax, Stage, run
+from wherry.shallow.stages import Softmax, Stage, run, weighted_sum
 
 ALIGNED = "aligned kernels"
 REFITTED = "aligned Gaussians"
@@ -101,13 +101,13 @@ class ClusterCandidates:
         """Each group's probabilities for the target, after label spreading."""
         return {name: self.graph.smoothed(group.target) for name, group in self.groups.items()}
 
-    def chains(self, votes: Mapping[str, float]) -> tuple[list[list[Stage]], list[float]]:
-        """Chains and their weights, whose sum is that of `smoothed` under these votes, for new rows too."""
+    def chain(self, votes: Mapping[str, float]) -> list[Stage]:
+        """What gives the mean of `smoothed` under these votes, for new rows too. It holds rows."""
         mixed = Group.mean([self.groups[name] for name in votes], list(votes.values()))
         alpha = self.graph.alpha
         voters = self.graph.voters(mixed.target) if alpha else []
         weights = [(1 - alpha) * weight for weight in mixed.weights] + [alpha / len(voters) for _ in voters]
-        return [*mixed.chains, *voters], weights
+        return weighted_sum([*mixed.chains, *voters], weights)
 
 
 def _fit_kernels(view: View, *, with_manifold: bool) -> _Kernels:

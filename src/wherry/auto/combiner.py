@@ -76,9 +76,12 @@ class Votes:
         parts |= {name: self.cluster_share * vote for name, vote in self.clusters.items()}
         return {name: part for name, part in parts.items() if part}
 
+    def inductive_mean(self, evidence: Evidence) -> np.ndarray:
+        return normalised((mean_of(evidence.inductive, self.inductive) + 1e-12) * self.class_weights)
+
     def mixed(self, evidence: Evidence) -> np.ndarray:
         """The target's probabilities."""
-        inductive = normalised((mean_of(evidence.inductive, self.inductive) + 1e-12) * self.class_weights)
+        inductive = self.inductive_mean(evidence)
         if not self.cluster_share:
             return inductive
         return (1 - self.cluster_share) * inductive + self.cluster_share * mean_of(evidence.clusters, self.clusters)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,14 +12,18 @@ from wherry.auto.clusters import ClusterCandidates
 from wherry.auto.combiner import Evidence, Votes, cluster_share, mean_of, stacking_weights, vote
 from wherry.auto.constants import COMBINER, CombinerConstants
 from wherry.auto.encodings import Encodings
+from wherry.auto.head import Head, Lesson
 from wherry.auto.signs import read_signs
 from wherry.core.progress import step
-from wherry.numerics.classes import class_priors
+from wherry.core.task import TARGET
+from wherry.numerics.classes import class_priors, normalised
 from wherry.numerics.threads import one_thread_if
-from wherry.shallow.stages import ReweighClasses, Stage, weighted_sum
+from wherry.shallow.chain import run_in_blocks
+from wherry.shallow.stages import ReweighClasses, Stage, run, weighted_sum
 
 _HOPELESS_TREE_GAIN = -0.5  # Trees that lose by this much in the trial get next to no weight from stacking.
 WIDE = 150  # Past so many numbers trees are dear, so beside the cluster candidates they have to win the trial.
+_TAUGHT_ROWS, _TAUGHT_ROWS_PER_CLASS = 600, 10  # Of the sources, for the head to learn from.
 _MAX_TREE_CLASSES = 50  # Boosting grows a tree for each class in each round.
 
 
@@ -94,24 +99,50 @@ class Ensemble:
         """The chain of each candidate and each cluster group that was fitted, whatever its vote."""
         chains = {name: fit.stages for name, fit in self._fits.items()}
         if self._clusters:
-            chains |= {name: weighted_sum(*self._clusters.chains({name: 1.0})) for name in self._clusters.groups}
+            chains |= {name: self._head.imitation(group.target) for name, group in self._clusters.groups.items()}
         return chains
 
     def inductive_chain(self) -> list[Stage]:
         chains = [self._fits[name].stages for name in self.votes.inductive]
         return [*weighted_sum(chains, list(self.votes.inductive.values())), ReweighClasses(self.votes.class_weights)]
 
-    def chain(self) -> list[Stage]:
-        """What gives `votes.mixed` for the target's rows, and extends it to new ones."""
-        share = self.votes.cluster_share
-        if self._clusters is None or not share:
+    def uncompressed(self) -> list[Stage]:
+        """What gives `votes.mixed` for the target's rows, and extends it to new ones. It may hold rows."""
+        if self._clusters is None:
             return self.inductive_chain()
-        chains, weights = self._clusters.chains(self.votes.clusters)
-        weights = [share * weight for weight in weights]
-        if share < 1:
-            chains.append(self.inductive_chain())
-            weights.append(1 - share)
-        return weighted_sum(chains, weights)
+        return self._beside_inductive(self._clusters.chain(self.votes.clusters))
+
+    def compressed(self) -> tuple[list[Stage], np.ndarray]:
+        """The chain with a head in place of the cluster candidates, and its probabilities for the target's rows."""
+        if self._clusters is None:
+            return self.inductive_chain(), self.votes.mixed(self.evidence)
+        with step("Compressing the model"):
+            chain, probabilities = self._head.distilled()
+        return self._beside_inductive(chain), self.votes.cluster_share * probabilities + self._inductive_part
+
+    def _beside_inductive(self, clusters: list[Stage]) -> list[Stage]:
+        share = self.votes.cluster_share
+        return clusters if share == 1 else weighted_sum([clusters, self.inductive_chain()], [share, 1 - share])
+
+    @cached_property
+    def _inductive_part(self) -> np.ndarray:
+        return (1 - self.votes.cluster_share) * self.votes.inductive_mean(self.evidence)
+
+    @cached_property
+    def _head(self) -> Head:
+        assert self._clusters is not None
+        view = self._encodings.views["per-domain"]
+        task = self._encodings.task
+        rows = task.source[: max(_TAUGHT_ROWS, _TAUGHT_ROWS_PER_CLASS * task.n_classes)]
+        as_target = np.full(len(rows), TARGET)
+        lesson = Lesson(
+            target=mean_of(self.evidence.clusters, self.votes.clusters),
+            source_rows=run(view.stages, rows, as_target),
+            source=normalised(run_in_blocks(self._clusters.chain(self.votes.clusters), rows, as_target)),
+            others=self._inductive_part / self.votes.cluster_share,
+            labels=self.votes.mixed(self.evidence).argmax(1),
+        )
+        return Head(view, lesson)
 
 
 def _eligible(candidates: Sequence[Candidate], *, adapts: bool, suits_trees: bool) -> list[Candidate]:

@@ -18,6 +18,7 @@ from wherry.core.version import __version__
 State = dict[str, Any]
 
 FORMAT_VERSION = 2
+MIN_GROUP = 10  # A default model holds only aggregates of at least so many rows.
 _ARRAY = "$array"
 _MEND = "Use a model.safetensors that wherry wrote, or copy it again."
 

@@ -10,12 +10,12 @@ from wherry.core.errors import InputError
 from wherry.core.task import TARGET
 from wherry.export import rows
 from wherry.export.graph import Value, hstack, look_up, where
-from wherry.export.trees import tree_probabilities
+from wherry.export.trees import forest_scores, tree_probabilities
 from wherry.few_labels import stages as label_stages
 from wherry.numerics.kernels import unit_rows
 from wherry.shallow import stages
 from wherry.shallow.stages import Stage
-from wherry.tabular import cleaning, dense, scaling, trees
+from wherry.tabular import cleaning, dense, forest, scaling, trees
 
 # The kinds that have no converter, and why.
 REFUSED = {
@@ -147,6 +147,11 @@ def _dense(stage: dense.Dense, X: Value) -> Value:
 @convert.register
 def _trees(stage: trees.Trees, X: Value) -> Value:
     return tree_probabilities(stage.text.tobytes().decode(), X.take(stage.columns))
+
+
+@convert.register
+def _forest(stage: forest.Forest, X: Value) -> Value:
+    return forest_scores(stage, X)
 
 
 @convert.register

@@ -1,4 +1,4 @@
-"""LightGBM's trees as ONNX's tree ensemble.
+"""LightGBM's trees, and a `Forest`, as ONNX's tree ensemble.
 
 Thresholds stay float64. The operator is that of ai.onnx.ml 3, which more runtimes have than its successor.
 """
@@ -10,6 +10,7 @@ import numpy as np
 
 from wherry.export import rows
 from wherry.export.graph import ML, Value, as_tensor, hstack
+from wherry.tabular.forest import Forest
 
 
 class _Node(NamedTuple):
@@ -25,10 +26,49 @@ def tree_probabilities(text: str, X: Value) -> Value:
     """`text` is LightGBM's text form of a classifier."""
     dump = lightgbm.Booster(model_str=f"{text}\npandas_categorical:null\n").dump_model()
     n_scores = dump["num_tree_per_iteration"]
-    trees = [_flattened(tree["tree_structure"]) for tree in dump["tree_info"]]
-    nodes = [(tree, position, node) for tree, own in enumerate(trees) for position, node in enumerate(own)]
+    scores = _scores([tree["tree_structure"] for tree in dump["tree_info"]], n_scores, X)
+    if n_scores == 1:  # The log-odds of the second class.
+        scores = hstack([0 * scores, scores])
+    return rows.softmax(scores)
+
+
+def forest_scores(forest: Forest, X: Value) -> Value:
+    return _scores([_nested(forest, tree) for tree in range(len(forest.leaf_values))], forest.n_scores, X)
+
+
+def _nested(forest: Forest, tree: int) -> dict[str, Any]:
+    """One tree in the form of LightGBM's dump. Its splits are undone from the last, each joining two branches."""
+    branches: list[dict[str, Any]] = [{"leaf_value": value} for value in forest.leaf_values[tree].tolist()]
+    for split in reversed(range(len(forest.split_leaves))):
+        leaf = forest.split_leaves[split, tree]
+        test = _test(forest, forest.split_tests[split, tree])
+        is_filler = test["threshold"] == np.inf and test["default_left"]  # No row passes it.
+        if not is_filler:
+            branches[leaf] = test | {"left_child": branches[leaf], "right_child": branches[split + 1]}
+    return branches[0]
+
+
+def _test(forest: Forest, index: int) -> dict[str, Any]:
+    """A row that fails it goes left."""
+    if index < len(forest.thresholds):
+        return {
+            "decision_type": "<=",
+            "split_feature": int(forest.number_columns[index]),
+            "threshold": forest.thresholds[index],
+            "missing_type": "NaN",
+            "default_left": not forest.gap_passes[index],
+        }
+    index -= len(forest.thresholds)
+    codes = np.flatnonzero(np.unpackbits(forest.failing_codes[index], bitorder="little"))
+    column = int(forest.category_columns[index])
+    return {"decision_type": "==", "split_feature": column, "threshold": "||".join(map(str, codes))}
+
+
+def _scores(trees: list[dict[str, Any]], n_scores: int, X: Value) -> Value:
+    """Tree t adds to column t mod `n_scores`."""
+    nodes = [(tree, position, node) for tree, own in enumerate(trees) for position, node in enumerate(_flattened(own))]
     leaves = [(tree, position, node) for tree, position, node in nodes if node.mode == "LEAF"]
-    scores = X.apply(
+    return X.apply(
         "TreeEnsembleRegressor",
         domain=ML,
         n_targets=n_scores,
@@ -45,9 +85,6 @@ def tree_probabilities(text: str, X: Value) -> Value:
         target_ids=[tree % n_scores for tree, _, _ in leaves],
         target_weights_as_tensor=as_tensor(np.array([node.value for _, _, node in leaves], np.float64)),
     ).astype(np.float64)
-    if n_scores == 1:  # The log-odds of the second class.
-        scores = hstack([0 * scores, scores])
-    return rows.softmax(scores)
 
 
 def _flattened(tree: dict[str, Any], first: int = 0) -> list[_Node]:

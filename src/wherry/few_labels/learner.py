@@ -18,7 +18,7 @@ from wherry.few_labels.kernels import Layout
 from wherry.few_labels.process import Process
 from wherry.few_labels.stages import SideBySide, side_by_side
 from wherry.shallow.chain import run_in_blocks
-from wherry.shallow.stages import ByDomain, Linear, NeighbourMean, Stage, Tempered, WeightedSum, run
+from wherry.shallow.stages import ByDomain, Linear, Stage, run
 
 _SAMPLE_ROWS = 2000
 _POOL_ROWS_PER_QUESTION = 4
@@ -146,8 +146,7 @@ class Learner:
     @cached_property
     def _candidates(self) -> SideBySide:
         estimator = self.estimator
-        members = map(_unsmoothed, estimator.members_.values())
-        return side_by_side([estimator.classifier_, *members, estimator.encoder_])
+        return side_by_side([estimator.classifier_, *estimator.members_.values(), estimator.encoder_])
 
     @cached_property
     def _layout(self) -> Layout:
@@ -175,29 +174,6 @@ class Learner:
     @cached_property
     def _process(self) -> Process:
         return Process(self._sample, self._layout, self.constants)
-
-
-def _unsmoothed(member: list[Stage]) -> list[Stage]:
-    """A candidate without its neighbours' vote, which would cost a search and a copy of the target's rows for each."""
-    chain = _without_neighbours(member)
-    return [*(member if chain is None else chain), Tempered()]  # The last stage makes the rest sum to 1 again.
-
-
-def _without_neighbours(chain: list[Stage]) -> list[Stage] | None:
-    """None for a chain that is nothing but the neighbours' vote."""
-    kept: list[Stage] = []
-    for stage in chain:
-        if isinstance(stage, NeighbourMean):
-            return None
-        if not isinstance(stage, WeightedSum):
-            kept.append(stage)
-            continue
-        branches = map(_without_neighbours, stage.branches)
-        pairs = [(branch, weight) for branch, weight in zip(branches, stage.weights, strict=True) if branch is not None]
-        if not pairs:
-            return None
-        kept.append(WeightedSum([branch for branch, _ in pairs], [weight for _, weight in pairs]))
-    return kept
 
 
 def _picked(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:

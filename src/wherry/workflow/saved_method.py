@@ -22,6 +22,7 @@ STAGE_MODULES = (
     "wherry.shallow.stages",
     "wherry.tabular.cleaning",
     "wherry.tabular.dense",
+    "wherry.tabular.forest",
     "wherry.tabular.scaling",
     "wherry.tabular.trees",
     "wherry.auto.novelty_stages",
