@@ -2,8 +2,10 @@
 
 import copy
 import json
+import re
 import subprocess
 import sys
+import warnings
 from importlib.util import find_spec
 
 import numpy as np
@@ -19,10 +21,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from wherry import InputError, load
 from wherry.core.estimator import NoTargetWarning
-from wherry.core.settings import setting_types
+from wherry.core.settings import plain, setting_types
 from wherry.registry import METHODS, method_class
 
 NAMES = [name for name, home in METHODS.items() if ".deep." not in home or find_spec("torch")]
+HOLD_ROWS = {"members_", "encoder_"}  # So a model file leaves them out.
 (Xs, ys), (Xt, yt) = blobs(120, 50, spread=6), blobs(80, 50, spread=6, shift=1, seed=1)
 X, DOMAINS = np.vstack([Xs, Xt]), np.r_[np.arange(120) % 2, np.full(80, -1)]
 
@@ -83,7 +86,25 @@ def test_data_frames_match_by_column_name_and_survive_saving(method, tmp_path):
     labels = method.fit(source, np.array(list("abc"))[ys], X_target=target.iloc[:, ::-1]).predict(target)
     np.testing.assert_array_equal(method.predict(target.iloc[:, ::-1]), labels)
     method.save(tmp_path / "model.safetensors")
-    np.testing.assert_array_equal(load(tmp_path / "model.safetensors").predict(target.iloc[:, ::-1]), labels)
+    loaded = load(tmp_path / "model.safetensors")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*feature names")
+        np.testing.assert_array_equal(loaded.predict(target.iloc[:, ::-1]), labels)
+        np.testing.assert_array_equal(loaded.estimator.predict(target.iloc[:, ::-1]), labels)
+
+
+def test_a_loaded_estimator_has_its_fitted_attributes(method, tmp_path):
+    source, target = (pd.DataFrame(part).add_prefix("c") for part in (Xs, Xt))
+    method.fit(source, ys, DOMAINS[:120], X_target=target).save(tmp_path / "first")
+    load(tmp_path / "first").save(tmp_path / "second")
+    loaded = load(tmp_path / "second").estimator
+    fitted = {name for name in vars(method) if name.endswith("_")} - HOLD_ROWS
+    assert fitted - set(vars(loaded)) == set()
+    docstrings = "".join(base.__doc__ or "" for base in type(method).__mro__ if base.__module__.startswith("wherry."))
+    documented = set(re.findall(r"(?m)(?:^ +|, )(\w+_)(?= :|,|$)", docstrings)) - HOLD_ROWS
+    for name in {*documented, "classes_", "feature_names_in_"}:
+        assert plain(getattr(loaded, name)) == plain(getattr(method, name)), name
+    assert plain(loaded.diagnostics()) == plain(method.diagnostics())
 
 
 def test_saved_models_give_the_same_labels_in_a_new_process(tmp_path):

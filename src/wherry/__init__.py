@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from wherry.deep.methods.source_network import SourceOnlyNetwork as SourceOnlyNetwork
     from wherry.numerics.moments import cross_moment_divergence as cross_moment_divergence
     from wherry.numerics.moments import moment_distance as moment_distance
+    from wherry.registry import register_method as register_method
     from wherry.shallow.methods.artl import ARTL as ARTL
     from wherry.shallow.methods.coral import CORAL as CORAL
     from wherry.shallow.methods.gfk import GFK as GFK
@@ -70,6 +71,7 @@ _HOMES = {
     "label": "wherry.workflow.labelling",
     "load": "wherry.workflow.model",
     "moment_distance": "wherry.numerics.moments",
+    "register_method": "wherry.registry",
 } | {name: module for module, name in (home.split(":") for home in _METHODS.values())}
 # `from wherry import *` has to work without torch.
 __all__ = [name for name, module in _HOMES.items() if ".deep." not in module]

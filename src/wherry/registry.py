@@ -1,8 +1,9 @@
 """Methods by the names that `--method` and the model file use. Each is imported only when asked for."""
 
+import re
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from wherry.core.errors import InputError
 from wherry.core.image_settings import Default
@@ -44,12 +45,40 @@ METHODS = {
     "dctn": "wherry.deep.methods.dctn:DCTN",
 }
 
+_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+_Method = TypeVar("_Method", bound="type[Adapter]")
+_registered: "dict[str, type[Adapter]]" = {}
+
+
+def register_method(method: _Method) -> _Method:
+    """Let `label` and `load` find a method of your own by its `name`, in this process. It is also a class decorator.
+
+    A later class of the same name replaces the earlier one, as when a notebook's cell runs again.
+    """
+    from wherry.core.estimator import Adapter
+
+    if not isinstance(method, type) or not issubclass(method, Adapter):
+        raise InputError(f"register_method takes a subclass of one of wherry's estimators, not {method!r}.")
+    name = vars(method).get("name")
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise InputError(f"{method.__name__} needs a `name` of its own, in lower case and hyphens, as 'mean-shift'.")
+    if name in METHODS:
+        raise InputError(f"wherry has a method {name!r}. Give {method.__name__} another `name`.")
+    _registered[name] = method
+    return method
+
+
+def is_method(name: str) -> bool:
+    return name in METHODS or name in _registered
+
 
 def method_class(name: str) -> "type[Adapter]":
-    home = METHODS.get(name.strip().lower().replace("_", "-"))
-    if home is None:
-        raise InputError(f"There is no method {name!r}. The methods: {', '.join(METHODS)}.")
-    module, _, attribute = home.partition(":")
+    key = name.strip().lower().replace("_", "-")
+    if not is_method(key):
+        raise InputError(f"There is no method {name!r}. The methods: {', '.join([*METHODS, *_registered])}.")
+    if key in _registered:
+        return _registered[key]
+    module, _, attribute = METHODS[key].partition(":")
     return getattr(import_module(module), attribute)
 
 

@@ -1,5 +1,6 @@
 """The scikit-learn face that all methods share: validation, label coding, prediction and saving."""
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -37,6 +38,8 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     adapts: ClassVar[bool] = True
     trains_in_every_process: ClassVar[bool] = False  # Under torchrun. Else `label()` lets the first one fit.
     label_defaults: ClassVar[dict[str, Any]] = {}  # What `label()` uses for settings that are left at None.
+    # Fitted attributes that the model file keeps, besides those of the bases: JSON values, or arrays of numbers.
+    saved_attributes: ClassVar[tuple[str, ...]] = ()
 
     __metadata_request__fit = _ROUTED | {"X_target": True}
     __metadata_request__predict = _ROUTED
@@ -93,7 +96,11 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def predictor(self) -> Predictor:
         """What labels rows that have been checked already."""
-        return self
+        if not hasattr(self, "feature_names_in_"):
+            return self
+        for_arrays = copy.copy(self)
+        del for_arrays.feature_names_in_
+        return for_arrays
 
     def diagnostics(self) -> dict[str, Any]:
         """What the fit found out, as JSON values for the summary."""
@@ -201,6 +208,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             "n_features": getattr(self, "n_features_in_", None),
             "feature_names": plain(getattr(self, "feature_names_in_", None)),
             "reduction": self.reduction_,
+            "attributes": {name: getattr(self, name) for name in self._saved_names() if hasattr(self, name)},
             "fitted": self._fitted_state(),
         }
 
@@ -215,8 +223,16 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             model.n_features_in_ = state["n_features"]
         if state["feature_names"] is not None:
             model.feature_names_in_ = np.array(state["feature_names"], object)
+        attributes = state.get("attributes", {})
+        for name in cls._saved_names():  # The class says what is set, and never the file.
+            if name in attributes:
+                setattr(model, name, attributes[name])
         model._restore(state["fitted"])
         return model
+
+    @classmethod
+    def _saved_names(cls) -> list[str]:
+        return [name for base in cls.__mro__ for name in vars(base).get("saved_attributes", ())]
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         if hasattr(X, "columns") and not reset:

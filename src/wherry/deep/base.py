@@ -76,6 +76,7 @@ class DeepAdapter(FeatureLearner):
     """
 
     trains_in_every_process = True
+    saved_attributes: ClassVar[tuple[str, ...]] = ("losses_", "n_steps_")
     pools_sources: ClassVar[bool] = True  # Whether all sources pass through the extractor as one batch.
     target_extractor: ClassVar[str] = "extractor"  # The part that the target's samples pass through.
     target_views: ClassVar[int] = 1  # Augmentations of the target in each batch. With 0, training never sees it.

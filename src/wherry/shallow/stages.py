@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from wherry.core.errors import InputError
 from wherry.core.task import TARGET
 from wherry.numerics.classes import normalised, softmax
 from wherry.numerics.devices import offload
@@ -19,6 +20,10 @@ class Stage(ABC):
     kind: ClassVar[str]
 
     def __init_subclass__(cls, kind: str) -> None:
+        # Another class under one of wherry's kinds would change what every model file means.
+        modules = {Stage.kinds.get(kind, cls).__module__, cls.__module__}
+        if len(modules) > 1 and any(module.startswith("wherry.") for module in modules):
+            raise InputError(f"wherry has a stage of the kind {kind!r}. Give yours another kind.")
         cls.kind, Stage.kinds[kind] = kind, cls
 
     @abstractmethod

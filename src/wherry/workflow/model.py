@@ -169,12 +169,10 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
 
 
 def _take_over_columns(method: State, inputs: Inputs) -> None:
-    """An estimator that was fitted on a data frame knows its columns. From here on, the model reads the tables."""
+    """An estimator that was fitted on a data frame knows its columns. From here on, the model reads the tables too."""
     if method["feature_names"] is not None:
         inputs.schema = Schema(dict.fromkeys(method["feature_names"], Kind.NUMBER))
-        method["feature_names"] = None
     fitted = method["fitted"]
     if fitted.get("schema"):
         inputs.schema = Schema.from_state(fitted["schema"])
         inputs.vocabulary = Vocabulary(**fitted["vocabulary"])
-        fitted["schema"] = None

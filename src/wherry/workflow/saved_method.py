@@ -9,9 +9,10 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wherry.core.errors import InputError
 from wherry.core.model_file import State
 from wherry.core.predictor import Predictor
-from wherry.registry import METHODS, method_class
+from wherry.registry import METHODS, is_method, method_class
 from wherry.shallow.chain import Chain
 
 if TYPE_CHECKING:
@@ -34,6 +35,11 @@ class SavedMethod:
     """`changes` replace settings that the file holds, such as the device."""
 
     def __init__(self, state: State, changes: dict[str, Any]) -> None:
+        if not is_method(state["name"]):
+            raise InputError(
+                f"This model was made by the method {state['name']!r}, which is unknown here. If it is your own, give "
+                "its class to wherry.register_method before wherry.load. If it is from a newer wherry, upgrade."
+            )
         self._state = state
         self._changes = changes
         for module in STAGE_MODULES:
@@ -41,7 +47,7 @@ class SavedMethod:
         self._predictor = self._chain() or self.estimator
 
     def _chain(self) -> Chain | None:
-        """None for a network, and for a method with stages of its own, which only its module defines."""
+        """None for a network, for a user's method, and where only the method's module defines a stage."""
         if self._state["name"] in METHODS:
             with suppress(KeyError):
                 return Chain.from_state(self._state, self._changes["device"])

@@ -71,6 +71,7 @@ class MEDA(FeatureAdapter):
     """
 
     name = "meda"
+    saved_attributes = ("mu_",)
     label_defaults: ClassVar[dict[str, Any]] = {"scaling": "shared"}
 
     scaling: Scaling | None = None

@@ -47,6 +47,7 @@ class SourceOnly(ShallowAdapter):
 
     name = "source-only"
     adapts = False
+    saved_attributes = ("scaling_", "C_", "accuracy_")
 
     scaling: Scaling | None = None
     C: Positive | None = None
