@@ -5,26 +5,22 @@
 It unpacks 0.1.0 from this clone's history. That release also needs charset-normalizer and clevercsv.
 """
 
-import io
 import os
 import pickle
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import scale
 from auto_tasks import SUITES_BY_GROUP, trials
-from measure import run_parts, store
+from measure import ROOT, run_parts, store, unpack_release
 from scipy import sparse
 
 from wherry.bench.table_suites import TABLES, task_tables
 
-RELEASE = "a03b75b"
-ROOT = Path(__file__).parents[1]
 FOLDER = Path(tempfile.mkdtemp())
 SOURCES = {"0.1.0": FOLDER / "src", "now": ROOT / "src"}
 
@@ -103,10 +99,8 @@ def domainnet():
 
 
 if __name__ == "__main__":
-    archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
     try:
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(FOLDER, filter="data")
+        unpack_release(FOLDER)
         run_parts(tables, ten, domainnet)
     finally:
         shutil.rmtree(FOLDER)

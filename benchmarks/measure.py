@@ -1,11 +1,17 @@
 """What the benchmarks share."""
 
+import io
 import os
+import subprocess
 import sys
+import tarfile
 import time
 from pathlib import Path
 
 from wherry.bench.store import Store
+
+ROOT = Path(__file__).parents[1]
+RELEASE = "a03b75b"  # 0.1.0
 
 
 def timed(work, repeats=1):
@@ -29,6 +35,14 @@ def peak_gigabytes():
 
 def store():
     return Store(Path(os.environ["WHERRY_DATA"]))
+
+
+def unpack_release(folder):
+    """wherry 0.1.0 from this clone's history. Gives the folder to import it from."""
+    archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return Path(folder, "src")
 
 
 def run_parts(*parts):
