@@ -71,6 +71,11 @@ def test_the_examples_run(page, files, wherry, request, monkeypatch):
 
 def test_each_way_of_serving_gives_the_same_labels(files, wherry, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    for name in ("site_a", "site_b", "site_c", "tomorrow"):  # Gaps, a flag and a category must arrive too.
+        table = pd.read_csv(f"{name}.csv")
+        soil = pd.cut(table.f0, 3, labels=["clay", "loam", "sand"]).mask(table.index % 9 == 0)
+        table = table.assign(f1=table.f1.mask(table.index % 7 == 0), wet=table.f2 > 0, soil=soil)
+        table.to_csv(f"{name}.csv", index=False)
     for language, text in examples(SERVING):
         for line in text.splitlines() if language == "sh" else ():
             assert wherry(*shlex.split(line)[1:])[0] == 0, line
