@@ -21,6 +21,7 @@ _POPULATION_VARIANCE = 0.02
 # target's spread shows a large label shift.
 _USUAL_PRIOR_VARIANCE, _LARGE_PRIOR_VARIANCE = 0.1, 10.0
 _CLEARLY_NEARER = 0.75
+_MAX_NEGATIVE_PRIORS = 1.0  # Past this sum, the target's mean lies far beyond all classes.
 
 
 @dataclass(eq=False)
@@ -85,7 +86,9 @@ def fit_domain_scale(task: Task, shared: RobustScale) -> RobustScale:
         shifts[source] -= class_priors(task.y[members[source]], task.n_classes) @ centres
     if present[TARGET] and is_continuous.any():
         rows = members[TARGET]
-        target_z = np.nan_to_num(shared(task.X[rows], task.domain[rows])[:, : task.n_numbers])
+        # About the target's own mean, or squashing would take an offset for a loss of spread.
+        recentred = replace(shared, offset=shared.offset + shifts[TARGET] * shared.scale)
+        target_z = np.nan_to_num(recentred(task.X[rows], task.domain[rows])[:, : task.n_numbers])
         seen = [part[..., is_continuous] for part in (shifts[TARGET], centres, z, target_z)]
         shifts[TARGET] -= _label_shift(*seen, priors=priors) @ centres
     moved = np.mean(shifts[present] ** 2, 0)
@@ -99,10 +102,12 @@ def _label_shift(
     """The change of the class priors behind the target's `shift` of the mean.
 
     A large change looks like an offset in the mean, but it also changes the spread along the classes' means.
-    So it is believed only where that spread bears it out.
+    So it is believed only where the priors can change that far, and that spread bears it out.
     """
     usual = _explaining_change(shift, centres, priors, _USUAL_PRIOR_VARIANCE)
     large = _explaining_change(shift, centres, priors, _LARGE_PRIOR_VARIANCE)
+    if np.sum(np.minimum(priors + large, 0)) < -_MAX_NEGATIVE_PRIORS:
+        return usual
     directions = centres.T * np.sqrt(priors)
     class_scores = centres @ directions
 
