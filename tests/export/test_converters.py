@@ -63,6 +63,7 @@ CASES = [
     (stages.UnitRows(2.0), NUMBERS),
     (stages.KernelExpansion(stored, normal((40, 3))), NUMBERS),
     (Softmax(40.0), NUMBERS),
+    (stages.Sign(), NUMBERS),
     (stages.SignedRoot(), NUMBERS),
     (stages.Tempered(0.4), SHARES),
     (stages.ReweighClasses(rng.random(6)), SHARES),

@@ -8,10 +8,11 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn import decomposition
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from synthetic import synthetic
 
 import wherry
+from wherry.bench.runner import Benchmark
 from wherry.registry import method_class
 from wherry.shallow.stages import run
 
@@ -34,13 +35,13 @@ def nearest_labels(Z):
     return KNeighborsClassifier(1).fit(Z[:n], ys).predict(Z[n:])
 
 
-def mmd_matrix(guess=None):
+def mmd_matrix(guess=None, *, by_marginal_norm=False):
     def term(rows):
         e = (rows & IS_SOURCE) / (rows & IS_SOURCE).sum() - (rows & ~IS_SOURCE) / (rows & ~IS_SOURCE).sum()
         return np.outer(e, e)
 
     M = 3 * term(np.ones(N, bool)) + (0 if guess is None else sum(term(np.r_[ys, guess] == c) for c in range(3)))
-    return M / np.linalg.norm(M)
+    return M / np.linalg.norm(3 * term(np.ones(N, bool)) if by_marginal_norm else M)
 
 
 def best_directions(gain, cost, count):
@@ -98,10 +99,23 @@ def test_pca_and_the_nearest_neighbour():
     np.testing.assert_array_equal(wherry.NearestNeighbour().fit(Xs, ys).predict(Xt), nearest_labels(X))
 
 
-def test_svm():
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_svm(n_classes):
+    y = ys % n_classes
+    expected = SVC(C=10, gamma=1 / Xs.var(0).sum()).fit(Xs, y).predict(Xt)
+    np.testing.assert_array_equal(wherry.SVM().fit(Xs, y).predict(Xt), expected)
+
+
+def test_the_linear_svm():
     mean, spread = Xs.mean(0), np.sqrt(Xs.var(0).sum())
     expected = LinearSVC(C=1).fit((Xs - mean) / spread, ys).predict((Xt - mean) / spread)
-    assert np.mean(wherry.SVM(C=1).fit(Xs, ys).predict(Xt) == expected) > 0.97
+    assert np.mean(wherry.SVM(kernel="linear").fit(Xs, ys).predict(Xt) == expected) > 0.97
+
+
+def test_the_svm_of_a_large_task_still_has_a_kernel():
+    rows = np.random.default_rng(0).standard_normal((4500, 2))
+    is_far = np.linalg.norm(rows, axis=1) > 1.2
+    assert wherry.SVM().fit(rows, is_far).score(rows, is_far) > 0.95
 
 
 @pytest.mark.parametrize("rows", [30, 70])
@@ -114,8 +128,9 @@ def test_coral(rows):
 
 
 def test_artl():
-    K = UNIT @ UNIT.T
-    W = K * (np.sort(K)[:, [-11]] <= K)
+    cosines = UNIT @ UNIT.T
+    K = np.exp(cosines - 1)
+    W = cosines * (np.sort(cosines)[:, [-11]] <= cosines)
     W = np.maximum(W, W.T)
     L, A = np.eye(N) - W / np.sqrt(np.outer(W.sum(1), W.sum(1))), np.diag(IS_SOURCE * 1.0)
     guess, Y = nearest_labels(UNIT), np.vstack([np.eye(3)[ys], np.zeros((N - n, 3))])
@@ -123,7 +138,7 @@ def test_artl():
         scores = (K @ np.linalg.solve((A + 10 * mmd_matrix(guess) + L) @ K + 0.1 * np.eye(N), Y))[n:]
         guess = scores.argmax(1)
     model = wherry.ARTL().fit(Xs, ys, X_target=Xt)
-    np.testing.assert_allclose(run([*model.preprocessing_, model.classifier_[0]], Xt, yt), scores, atol=2e-3)
+    np.testing.assert_allclose(run([*model.preprocessing_, *model.classifier_[:2]], Xt, yt), scores, atol=2e-3)
 
 
 def test_sca():
@@ -142,7 +157,7 @@ def test_jgsa():
     both, guess = linalg.block_diag(UNIT[:n], UNIT[n:]), nearest_labels(UNIT)
     gain = linalg.block_diag(0.1 * between, (N - n - 1) * np.cov(UNIT[n:].T))
     for _ in range(10):
-        cost = both.T @ mmd_matrix(guess) @ both + np.block(
+        cost = both.T @ mmd_matrix(guess, by_marginal_norm=True) @ both + np.block(
             [[0.1 * within + identity, -identity], [-identity, 2 * identity]]
         )
         guess = nearest_labels(Z := both @ best_directions(gain, cost, 30))
@@ -171,6 +186,28 @@ def test_each_beats_no_adaptation_on_a_shift_that_suits_it(name):
     )
     plain = (wherry.SVM() if name in ("coral", "artl") else wherry.NearestNeighbour()).fit(source, y)
     assert np.mean(method.fit(source, y, X_target=target).predict(target) == y) > plain.score(target, y) + 0.1
+
+
+@pytest.mark.parametrize(("rows", "dtype"), [(50_000, np.float32), (184_000, np.float64)])
+def test_tca_works_on_many_rows_of_few_features(rows, dtype):
+    rng = np.random.default_rng(0)
+    y = np.arange(rows) % 3
+    centres = 3 * rng.standard_normal((3, 8))
+    source, target = (centres[y] + rng.standard_normal((2, rows, 8))).astype(dtype)
+    model = wherry.TCA().fit(source, y, X_target=target + 3)
+    assert np.mean(model.predict(target[:300] + 3) == y[:300]) > 0.9
+
+
+def test_jda_keeps_its_accuracy_as_the_rows_grow():
+    (source, y), (target, truth) = synthetic([49_000, 1000], 60, 10, separation=0.6)
+    few, many = (wherry.JDA().fit(source[:n], y[:n], X_target=target).predict(target) for n in (2000, 49_000))
+    assert np.mean(many == truth) > np.mean(few == truth) - 0.02
+
+
+@pytest.mark.parametrize(("name", "published"), [("svm", 41.7), ("artl", 44.3), ("coral", 48.8)])
+def test_the_published_mean_on_surf(real_data, name, published):
+    (scores,) = Benchmark(methods=[name]).run("office-caltech-surf", real_data)
+    assert scores.accuracies[name].mean() == pytest.approx(published, abs=0.7)
 
 
 def test_a_problem_past_the_limit_is_refused(monkeypatch):

@@ -71,6 +71,11 @@ def _softmax(stage: stages.Softmax, X: Value) -> Value:
 
 
 @convert.register
+def _sign(stage: stages.Sign, X: Value) -> Value:
+    return X.apply("Sign")
+
+
+@convert.register
 def _signed_root(stage: stages.SignedRoot, X: Value) -> Value:
     return X.apply("Sign") * X.apply("Abs").apply("Sqrt")
 

@@ -99,8 +99,11 @@ def within_class_whitening(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np
     return means, np.linalg.inv(np.linalg.cholesky(within)).T
 
 
-def top_generalised(gain: np.ndarray, cost: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest λ of gain·v = λ cost·v, falling, and their v with vᵀ cost v = 1. Those with no gain are left out."""
+def top_generalised(gain: np.ndarray, cost: np.ndarray | None, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest λ of gain·v = λ cost·v, falling, and their v with vᵀ cost v = 1. Those with no gain are left out.
+
+    A `cost` of None is the identity.
+    """
     top = (max(0, len(gain) - count), len(gain) - 1)
     values, vectors = linalg.eigh(gain, cost, subset_by_index=top, check_finite=False)
     if values[-1] <= 0:

@@ -15,6 +15,7 @@ from wherry.shallow.geometry import fit_rbf_features, fit_row_space, fit_unit_ro
 from wherry.shallow.stages import Linear, Stage, UnitRows
 
 _NARROW = 20
+_PUBLISHED_ROWS = 4000  # The papers' λ was set on tasks of up to this size.
 
 
 class ComponentProblem:
@@ -47,9 +48,18 @@ class ComponentProblem:
 
     def solve(self, E: sparse.csr_array) -> np.ndarray:
         """W, for M = EᵀE."""
-        gaps = (E.astype(self.features.dtype) @ self.features) @ self._root
-        cost = gaps.T @ gaps + self._ridge * np.eye(len(self._root), dtype=gaps.dtype)
-        return np.asarray(self._root @ top_generalised(self._spread, cost, self._count)[1])
+        gaps = (E.astype(self.features.dtype) @ self.features).astype(np.float64) @ self._root
+        # The cost is λI + gapsᵀgaps. Formed as a sum, λ would be lost in the rounding of a large task's gaps.
+        _, lengths, directions = np.linalg.svd(gaps, full_matrices=False)
+        shrinkage = (1 + lengths**2 / self._ridge) ** -0.5 - 1
+
+        def whitened(A: np.ndarray) -> np.ndarray:
+            """cost^-½ A."""
+            return np.asarray((A + directions.T @ (shrinkage[:, None] * (directions @ A))) / np.sqrt(self._ridge))
+
+        gain = whitened(whitened(self._spread).T).astype(self.features.dtype)
+        vectors = top_generalised(gain, None, self._count)[1]
+        return np.asarray(self._root @ whitened(vectors).astype(self.features.dtype))
 
     def coefficients(self, W: np.ndarray, inverse_weights: np.ndarray) -> np.ndarray:
         """A."""
@@ -66,14 +76,14 @@ class ComponentEmbedder(Embedder):
     Parameters
     ----------
     n_components : int
-    ridge : float
-        λ.
+    ridge : float or None
+        λ. None is the papers' 1, and past 4,000 rows grows as the other terms do.
     kernel : "primal", "linear" or "rbf"
         "rbf" has the rows' mean squared distance as its width, and works on up to 1,000 landmarks.
     """
 
     n_components: Count = 30
-    ridge: Positive = 1.0
+    ridge: Positive | None = None
     kernel: Literal["primal", "linear", "rbf"] = "linear"
 
     @abstractmethod
@@ -89,7 +99,8 @@ class ComponentEmbedder(Embedder):
         task = after(stages, task)
         features = fit_rbf_features(task) if self.kernel == "rbf" else fit_row_space(task)
         task = after(features, task)
-        problem = ComponentProblem(
-            task.X.astype(np.float32), self.ridge, self.n_components, primal=self.kernel == "primal"
-        )
+        is_primal = self.kernel == "primal"
+        # With a kernel, the scatter and the discrepancy grow with the square of the rows.
+        ridge = self.ridge or max(1, len(task.X) / _PUBLISHED_ROWS) ** (1 if is_primal else 2)
+        problem = ComponentProblem(task.X.astype(np.float32), ridge, self.n_components, primal=is_primal)
         return stages + features + self._projection(self._components(task, problem))

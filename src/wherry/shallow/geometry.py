@@ -13,7 +13,7 @@ from wherry.shallow.stages import KernelExpansion, Linear, Stage, UnitRows, run
 
 _PUBLISHED_DIMENSION = 20
 _TRIAL_ROWS = 500
-_RBF_LANDMARKS = 1000
+RBF_LANDMARKS = 1000
 _WIDEST_PROBLEM = 8192
 
 
@@ -83,5 +83,5 @@ def fit_row_space(task: Task) -> list[Stage]:
 def fit_rbf_features(task: Task) -> list[Stage]:
     """Nyström's features of exp(−‖a − b‖² / σ²), with σ² the rows' mean squared distance."""
     spread = unit_spread(task.X)
-    landmarks = spread(spaced_rows(task.X, _RBF_LANDMARKS), task.domain).astype(np.float32)
+    landmarks = spread(spaced_rows(task.X, RBF_LANDMARKS), task.domain).astype(np.float32)
     return [spread, KernelExpansion(*nystroem_map(landmarks))]

@@ -107,6 +107,12 @@ class Softmax(Stage, kind="softmax"):
 
 
 @dataclass(eq=False)
+class Sign(Stage, kind="sign"):
+    def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        return np.asarray(np.sign(X))
+
+
+@dataclass(eq=False)
 class SignedRoot(Stage, kind="signed_root"):
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         return np.asarray(np.copysign(np.sqrt(np.abs(X)), X))

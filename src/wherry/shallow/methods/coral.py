@@ -6,24 +6,38 @@ import numpy as np
 from scipy import linalg
 
 from wherry.core.settings import Positive
-from wherry.core.task import Task
+from wherry.core.task import TARGET, Task
 from wherry.numerics.kernels import unit_rows
-from wherry.shallow.embedders import MarginEmbedder, after
+from wherry.shallow.embedders import Embedder, after
 from wherry.shallow.geometry import fit_row_space
-from wherry.shallow.stages import ByDomain, Linear, Stage
+from wherry.shallow.scaling import unit_spread
+from wherry.shallow.stages import ByDomain, Linear, Stage, Standardise, run
+from wherry.shallow.svms import best_penalty, fit_one_against_rest, fit_pairwise, suits_kernel_svm
+
+_PENALTIES = (0.1, 1.0, 10.0, 100.0)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CORAL(MarginEmbedder):
-    """Give the sources the target's covariance, as x (C_s + λI)^-½ (C_t + λI)^½; then a linear SVM.
+class CORAL(Embedder):
+    """Give the sources the target's covariance, as xA with A = (C_s + λI)^-½ (C_t + λI)^½; then an SVM.
 
-    λ is `ridge`. The paper takes each domain to be centred, so the sources are moved to the target's mean here.
-    It takes the settings of `MarginEmbedder`.
+    The paper takes each domain to be centred, so the sources are moved to the target's mean here. As in the authors'
+    experiments, the SVMs are pairwise and have the kernel xAx′ᵀ. Past 4,000 source rows or 40 classes, a linear SVM
+    for each class learns from xA.
+
+    Parameters
+    ----------
+    ridge : float
+        λ.
+    C : float or None
+        The inverse of the SVMs' penalty, for centred rows of mean squared length 1. None chooses it by
+        cross-validation on the sources, and is 1 for the linear SVMs.
     """
 
     name = "coral"
 
     ridge: Positive = 1.0
+    C: Positive | None = None
 
     def _embed(self, task: Task) -> list[Stage]:
         if len(task.target) < 2:
@@ -32,6 +46,19 @@ class CORAL(MarginEmbedder):
         task = after(span, task)
         recolour = self._covariance_power(task.source, -0.5) @ self._covariance_power(task.target, 0.5)
         return [*span, ByDomain([Linear(recolour, task.target.mean(0) - task.source.mean(0) @ recolour)], [])]
+
+    def _classify(self, embedding: list[Stage], task: Task) -> list[Stage]:
+        recoloured = run(embedding, task.source, task.source_domain)
+        if not suits_kernel_svm(task):
+            return fit_one_against_rest(recoloured, task.y, self.C or 1.0)
+        # The target's side of the embedding leaves out A.
+        plain = run(embedding, task.source, np.full(len(task.y), TARGET)).astype(np.float64)
+        spread = unit_spread(plain)
+        centring = Standardise(recoloured.mean(0, np.float64, keepdims=True), spread.scale)
+        recoloured = centring(recoloured.astype(np.float64), task.y)
+        kernel = recoloured @ spread(plain, task.y).T
+        coefficients, votes = fit_pairwise(kernel, task.y, self.C or best_penalty(kernel, task.y, _PENALTIES))
+        return [centring, Linear(recoloured.T @ coefficients), *votes]
 
     def _covariance_power(self, X: np.ndarray, power: float) -> np.ndarray:
         X = (X - X.mean(0)) / np.sqrt(self.ridge * (len(X) - 1))

@@ -21,6 +21,7 @@ class JGSA(Embedder):
         (β between-class scatter + μ target's scatter) / (discrepancy + λ‖A − B‖² + β within-class scatter + μ‖B‖²),
 
     with JDA's discrepancy, in up to `n_rounds` of pseudo-labels; then 1-NN. This is the paper's primal form.
+    As in the authors' experiments, the discrepancy is divided by the norm of its marginal term alone.
     β is `between_weight`, μ `variance_weight` and λ `coupling`.
     """
 
@@ -43,9 +44,10 @@ class JGSA(Embedder):
         gain = linalg.block_diag(self.between_weight * between, self.variance_weight * variance)
         fixed_cost = linalg.block_diag(self.between_weight * within, self.variance_weight * identity)
         fixed_cost += self.coupling * np.block([[identity, -identity], [-identity, identity]])
+        marginal_norm = np.linalg.norm(discrepancy_root(task, None, task.n_classes, normalised=False).data) or 1
 
         def solve(guess: np.ndarray | None) -> np.ndarray:
-            E = discrepancy_root(task, guess, task.n_classes).astype(X.dtype)
+            E = (discrepancy_root(task, guess, task.n_classes, normalised=False) / marginal_norm).astype(X.dtype)
             gaps = np.hstack([E[:, :n] @ X[:n], E[:, n:] @ X[n:]])
             return top_generalised(gain, fixed_cost + gaps.T @ gaps, min(self.n_components, width))[1]
 

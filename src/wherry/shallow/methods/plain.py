@@ -1,14 +1,23 @@
 """The baselines that do not align the domains."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from wherry.core.settings import Count
+from wherry.core.settings import Count, Positive
 from wherry.core.task import Task
+from wherry.numerics.kernels import rbf_kernel
+from wherry.numerics.solvers import nystroem_map
 from wherry.numerics.subspaces import principal_directions
-from wherry.shallow.embedders import Embedder, MarginEmbedder
-from wherry.shallow.stages import Linear, Stage
+from wherry.shallow.chain import run_in_blocks
+from wherry.shallow.embedders import Embedder
+from wherry.shallow.geometry import RBF_LANDMARKS, spaced_rows
+from wherry.shallow.scaling import unit_spread
+from wherry.shallow.stages import KernelExpansion, Linear, Stage
+from wherry.shallow.svms import fit_one_against_rest, fit_pairwise, suits_kernel_svm
+
+_DEFAULT_PENALTIES = {"rbf": 10.0, "linear": 1.0}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -23,14 +32,42 @@ class NearestNeighbour(Embedder):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SVM(MarginEmbedder):
-    """A linear SVM for each class against the rest, with the squared hinge. The target is never looked at."""
+class SVM(Embedder):
+    """Support vector machines on the pooled sources. The target is never looked at.
+
+    With the RBF kernel there is one for each pair of classes, as in LIBSVM. Past 4,000 source rows or 40 classes, and
+    with the linear kernel, there is one for each class against the rest; the RBF kernel then has 1,000 landmarks.
+
+    Parameters
+    ----------
+    kernel : "rbf" or "linear"
+        "rbf" is exp(−γ‖a − b‖²), with 1 / γ the sum of the columns' variances: on z-scores, the number of features.
+    C : float or None
+        The inverse of the penalty, for centred rows of mean squared length 1. None is 10 for "rbf" and 1 for "linear".
+    """
 
     name = "svm"
     adapts = False
 
+    kernel: Literal["rbf", "linear"] = "rbf"
+    C: Positive | None = None
+
     def _embed(self, task: Task) -> list[Stage]:
         return []
+
+    def _classify(self, embedding: list[Stage], task: Task) -> list[Stage]:
+        C = self.C or _DEFAULT_PENALTIES[self.kernel]
+        if self.kernel == "linear":
+            return fit_one_against_rest(task.source, task.y, C)
+        spread = unit_spread(task.source)
+        spread.scale /= np.sqrt(2)  # `rbf_kernel` halves the squared distance.
+        Z = spread(task.source, task.y).astype(np.float64)
+        if not suits_kernel_svm(task):
+            features = KernelExpansion(*nystroem_map(spaced_rows(Z, RBF_LANDMARKS)))
+            return [spread, features, *fit_one_against_rest(run_in_blocks([features], Z, task.y), task.y, C)]
+        coefficients, votes = fit_pairwise(rbf_kernel(Z, Z), task.y, C)
+        is_support = coefficients.any(1)
+        return [spread, KernelExpansion(Z[is_support], coefficients[is_support]), *votes]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,0 +1,80 @@
+"""Support vector machines as stages. The papers use LIBSVM's, whose time grows with the square of the rows."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC, LinearSVC
+
+from wherry.core.task import Task
+from wherry.numerics.calibration import SHARPNESS_ROWS, fit_sharpness, stratified_folds
+from wherry.shallow.scaling import unit_spread
+from wherry.shallow.stages import Linear, Sign, Softmax, Stage, Standardise, run
+
+_MAX_KERNEL_ROWS = 4000
+_MAX_PAIRWISE_CLASSES = 40
+_ITERATIONS_PER_ROW = 100  # LIBSVM need not converge on a kernel that is not symmetric.
+_N_FOLDS = 3
+
+
+def suits_kernel_svm(task: Task) -> bool:
+    return len(task.y) <= _MAX_KERNEL_ROWS and task.n_classes <= _MAX_PAIRWISE_CLASSES
+
+
+def fit_pairwise(kernel: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, list[Stage]]:
+    """One SVM for each pair of classes.
+
+    It gives the dual coefficients, by source row and pair, and stages from `kernel @ coefficients` to probabilities.
+    """
+    svm = _fit_kernel_svm(kernel, y, C)
+    n_classes = len(svm.classes_)
+    pairs = list(combinations(range(n_classes), 2))
+    coefficients = np.zeros((len(y), len(pairs)))
+    wins = np.zeros((len(pairs), n_classes))
+    for pair, (first, second) in enumerate(pairs):
+        # LIBSVM's layout: a support vector has one coefficient for each class other than its own.
+        for own, place in ((first, second - 1), (second, first)):
+            is_own = y[svm.support_] == own
+            coefficients[svm.support_[is_own], pair] = svm.dual_coef_[place, is_own]
+        wins[pair, [first, second]] = 1, -1
+    if n_classes == 2:
+        wins = -wins  # With two classes, scikit-learn's margin is positive for the second.
+    votes: list[Stage] = [Standardise(-svm.intercept_[None], np.ones((1, 1)))]
+    if n_classes > 2:
+        votes.append(Sign())
+    votes.append(Linear(wins))
+    return coefficients, [*votes, Softmax(fit_sharpness(run(votes, kernel @ coefficients, y), y))]
+
+
+def best_penalty(kernel: np.ndarray, y: np.ndarray, choices: Sequence[float]) -> float:
+    """The C that labels most held-out source rows rightly; of equals, the first."""
+    fold = stratified_folds(y, _N_FOLDS)
+    right = np.zeros(len(choices))
+    for k in np.unique(fold[fold >= 0]):
+        training = kernel[np.ix_(fold != k, fold != k)]
+        held_out = kernel[np.ix_(fold != k, fold == k)].T
+        for place, C in enumerate(choices):
+            right[place] += np.sum(_fit_kernel_svm(training, y[fold != k], C).predict(held_out) == y[fold == k])
+    return choices[int(right.argmax())]
+
+
+def fit_one_against_rest(Z: np.ndarray, y: np.ndarray, C: float) -> list[Stage]:
+    """A linear SVM for each class, with the squared hinge, on centred rows of mean squared length 1."""
+    spread = unit_spread(Z)
+    Z = spread(Z, y)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        svm = LinearSVC(C=C, dual=True, tol=0.1, random_state=0).fit(Z, y)
+    signs = np.array([[-1], [1]]) if len(svm.classes_) == 2 else np.ones((1, 1))
+    margins = Linear((signs * svm.coef_).T, signs[:, 0] * svm.intercept_)
+    return [spread, margins, Softmax(fit_sharpness(margins(Z[:SHARPNESS_ROWS], y), y))]
+
+
+def _fit_kernel_svm(kernel: np.ndarray, y: np.ndarray, C: float) -> SVC:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return SVC(C=C, kernel="precomputed", max_iter=_ITERATIONS_PER_ROW * len(y), random_state=0).fit(kernel, y)
