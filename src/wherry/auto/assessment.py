@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.assess.sources import agreements
+from wherry.auto.class_names import ClassNames
 from wherry.auto.clusters import ALIGNED
 from wherry.auto.combiner import Votes
 from wherry.auto.constants import ESTIMATE
@@ -33,17 +34,24 @@ class Outcome:
     assessment: Assessment
 
 
-def without_target(screening: Screening, ensemble: Ensemble, decision: Decision) -> Outcome:
+def without_target(screening: Screening, ensemble: Ensemble, decision: Decision, names: ClassNames | None) -> Outcome:
     """The sources' held-out rows stand in for the target."""
     held_out = ensemble.unadapted().held_out
     stages, class_weights = decide(held_out, decision)
     accuracy = float(np.mean(held_out.argmax(1) == ensemble.evidence.y)) if len(held_out) else 1 / len(class_weights)
     verdicts = [SourceVerdict(screening.harmful.get(source)) for source in range(screening.encodings.task.n_sources)]
-    assessment = Assessment("no-target", accuracy, verdicts, ensemble.votes.overall())
-    return Outcome([*ensemble.inductive_chain(), *stages], class_weights, [], assessment)
+    chain = ensemble.inductive_chain()
+    overall = ensemble.votes.overall()
+    if names:
+        chain = names.beside(chain)
+        overall = names.votes_with(overall)
+    assessment = Assessment("no-target", accuracy, verdicts, overall)
+    return Outcome([*chain, *stages], class_weights, [], assessment)
 
 
-def for_target(screening: Screening, ensemble: Ensemble, decision: Decision, classes: np.ndarray) -> Outcome:
+def for_target(
+    screening: Screening, ensemble: Ensemble, decision: Decision, classes: np.ndarray, names: ClassNames | None
+) -> Outcome:
     evidence = ensemble.evidence
     votes = ensemble.votes
     unadapted = ensemble.unadapted().target
@@ -52,6 +60,11 @@ def for_target(screening: Screening, ensemble: Ensemble, decision: Decision, cla
     accuracy = float(expected_accuracy(signs, ESTIMATE))
 
     chain, mixed = ensemble.compressed()
+    overall = votes.overall()
+    if names:
+        chain = names.beside(chain)
+        mixed = names.mixed_with(mixed)
+        overall = names.votes_with(overall)
     tempered = match_confidence(mixed, accuracy)
     calibrated = tempered(mixed, _NO_DOMAIN)
     stages, class_weights = decide(calibrated, decision)
@@ -79,7 +92,7 @@ def for_target(screening: Screening, ensemble: Ensemble, decision: Decision, cla
         screening.reason_not_to_adapt or _approach(votes),
         signs.source_accuracy,
         _source_verdicts(screening, votes, labels),
-        votes.overall(),
+        overall,
         Estimate(
             expected, *interval, accuracy_of((run(stages, unadapted, _NO_DOMAIN) * class_weights).argmax(1)), new_share
         ),

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from wherry.auto.assessment import for_target, without_target
+from wherry.auto.class_names import fit_class_names, vector_matrix
 from wherry.auto.decision import Decision, known_priors
 from wherry.auto.ensemble import Ensemble
 from wherry.auto.screening import screen
@@ -40,6 +41,9 @@ class AutoAdapt(TableAdapter):
     estimators : list of scikit-learn classifiers or None
         Further candidates. They see z-scores without gaps and one-hot categories, and count as far as they help out
         of fold. A model that holds any but `LogisticRegression` cannot be saved.
+    class_vectors : dict or None
+        For each class, its name's vector in the space of the features, from an image-text model. The cosines to them
+        are one more candidate, which counts as far as it predicts the sources' labels. `label` sets this for images.
     device : "auto", "cpu", "cuda" or "cuda:N"
         Where the kernels' products run. "auto" is the CPU.
     random_state : int or None
@@ -63,6 +67,7 @@ class AutoAdapt(TableAdapter):
     metric: Literal["accuracy", "balanced-accuracy"] = "accuracy"
     class_shares: dict[Any, Share] | None = None
     estimators: list[Any] | None = None
+    class_vectors: dict[Any, Any] | None = None
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
         own = user_candidates(self.estimators or [], self.random_state or 0)
@@ -70,12 +75,16 @@ class AutoAdapt(TableAdapter):
         decision = Decision(priors, is_balanced=self.metric == "balanced-accuracy")
         with step("Judging the sources"):
             screening = screen(task)
+        names = None
+        if self.class_vectors:
+            vectors = vector_matrix(self.class_vectors, self._class_names, task.n_numbers)
+            names = fit_class_names(screening.encodings.task, vectors)
         ensemble = Ensemble(screening.encodings, own, adapts=screening.reason_not_to_adapt is None)
         with step("Judging the result"):
             if task.has_target:
-                outcome = for_target(screening, ensemble, decision, self._class_names)
+                outcome = for_target(screening, ensemble, decision, self._class_names, names)
             else:
-                outcome = without_target(screening, ensemble, decision)
+                outcome = without_target(screening, ensemble, decision, names)
 
         masked = [self.column_name(column) for column in screening.mask.columns]
         self.assessment_ = replace(outcome.assessment, notes=[Finding("stray-values", masked)] if masked else [])
@@ -84,6 +93,10 @@ class AutoAdapt(TableAdapter):
         self.members_ = ensemble.members()
         self.encoder_ = screening.encodings.dense("shared").stages
         return [screening.mask], [ByDomain(ensemble.unadapted().stages, outcome.classifier)]
+
+    @property
+    def wants_class_vectors(self) -> bool:
+        return self.class_vectors is None
 
     def novelty(self, X: Any) -> np.ndarray:
         return self.predictor().novelty(self._checked(X))
@@ -102,7 +115,8 @@ class AutoAdapt(TableAdapter):
     def settings(self) -> dict[str, Any]:
         shares = self.class_shares and {str(name): float(share) for name, share in self.class_shares.items()}
         names = self.estimators and [repr(classifier) for classifier in self.estimators]
-        return super().settings() | {"class_shares": shares, "estimators": names}
+        with_vectors = self.class_vectors and list(map(str, self.class_vectors))
+        return super().settings() | {"class_shares": shares, "estimators": names, "class_vectors": with_vectors}
 
     @property
     def assessment(self) -> Assessment:
@@ -127,4 +141,6 @@ class AutoAdapt(TableAdapter):
         self.assessment_ = msgspec.convert(state["assessment"], Assessment)
         self.class_weights_ = state["class_weights"]
         self.novelty_ = from_states(state["novelty"])
-        self.estimators = None  # The file has only their names; what they learnt is among the stages.
+        # The file has only the names of these; what they taught is among the stages.
+        self.estimators = None
+        self.class_vectors = None

@@ -1,5 +1,6 @@
 """Each column of a benchmark on each task of its suites."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, lru_cache, partial
@@ -19,11 +20,12 @@ from wherry.bench.store import Store
 from wherry.bench.suite import Pairing, Suite, all_pairs, leave_one_out
 from wherry.bench.suites import find_suites
 from wherry.bench.trials import Trial
-from wherry.core.errors import InputError, listed
+from wherry.core.errors import InputError, InputWarning, listed
 from wherry.core.image_settings import ImageSettings
 from wherry.core.processes import once_per_machine
 from wherry.core.progress import step
 from wherry.data.domain import Domain
+from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 
 
@@ -142,7 +144,11 @@ class Benchmark:
 
 def _embedded(inputs: Callable[[ImageSettings], Inputs], settings: ImageSettings, domain: Domain) -> Domain:
     rows = inputs(settings).rows(domain)
-    return replace(domain.take(rows.readable), X=rows.X)
+    notes: list[str] = []
+    embedded = with_class_vectors(replace(domain.take(rows.readable), X=rows.X), inputs(settings), notes)
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=2)
+    return embedded
 
 
 def _single_best(tasks: list[Pairing], accuracies: dict[str, np.ndarray]) -> tuple[list[str], dict[str, np.ndarray]]:

@@ -71,6 +71,11 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         return False
 
     @property
+    def wants_class_vectors(self) -> bool:
+        """Whether `label()` should set `class_vectors` from the classes' names."""
+        return False
+
+    @property
     def category_sizes(self) -> list[int]:
         return []
 

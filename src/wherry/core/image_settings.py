@@ -52,6 +52,8 @@ class ImageSettings:
         full: 65535 for whole numbers and 1 for floats, which keeps brightness comparable between images.
     crop_mode
         How an image is made square. auto: as the backbone was trained; center: cut; squash: stretched; border: padded.
+    no_class_names
+        Keep the classes' names from `auto`, which otherwise learns from them with an image-text backbone.
     """
 
     backbone: str | None = None
@@ -60,6 +62,7 @@ class ImageSettings:
     precision: str = _DefaultText("auto")
     pixel_range: str = _DefaultText("auto")
     crop_mode: str = _DefaultText("auto")
+    no_class_names: bool = False
 
     @property
     def frozen_backbone(self) -> str:

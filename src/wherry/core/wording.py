@@ -10,9 +10,9 @@ _FIELDS = {
         "label_column id_column domain_column target_domain ignore_column category_column number_column date_column "
         "date_order shared_columns no_header encoding separator decimal sheet"
     ),
-    "ImageSettings": "backbone pooling image_size pixel_range crop_mode precision",
+    "ImageSettings": "backbone pooling image_size pixel_range crop_mode precision no_class_names",
 }
-_SWITCHES = ("shared_columns", "no_header")
+_SWITCHES = ("shared_columns", "no_header", "no_class_names")
 _ARGUMENTS = {
     "target": "target",
     "out": "out",

@@ -18,6 +18,8 @@ from wherry.core.sparse_reduction import is_sparse
 from wherry.data.domain import Domain
 
 RECIPE = "wherry_recipe"
+CLASS_NAMES = "wherry_class_names"
+CLASS_VECTORS = "wherry_class_vectors"
 _LABEL_NAMES = ("y", "label", "labels", "gnd", "target")
 # A line of svmlight starts with a label, then index:value.
 SVMLIGHT_LINE = re.compile(r"(?m)^\s*[^\s,;#]+[ \t]+(qid:\d+\s+)?\d+:[-+.\deE]+(\s|$)")
@@ -130,11 +132,21 @@ def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str])
         X = X.T  # MATLAB code often keeps samples in columns.
     domain = array_domain(f"{path}:{features}" if chosen else str(path), X, y, variables.get("ids"))
     hint = f"It holds {listed(variables)}. Name the labels' variable after the file: {path.name}:{features},LABELS"
-    return replace(domain, recipe=recipe_in(variables), label_hint=hint)
+    return replace(
+        domain, recipe=recipe_in(variables), class_vectors=_class_vectors(variables, domain), label_hint=hint
+    )
 
 
 def recipe_in(variables: Mapping[str, Any]) -> str | None:
     return str(variables[RECIPE]) if RECIPE in variables else None
+
+
+def _class_vectors(variables: Mapping[str, Any], domain: Domain) -> dict[str, np.ndarray] | None:
+    """None also if the features have been cut or widened since `embed` wrote them."""
+    names = np.ravel(variables.get(CLASS_NAMES, [])).tolist()
+    if _shape(variables.get(CLASS_VECTORS)) != (len(names), domain.X.shape[1]):
+        return None
+    return dict(zip(names, variables[CLASS_VECTORS], strict=True))
 
 
 def _shape(value: Any) -> tuple[int, ...]:

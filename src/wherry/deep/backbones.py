@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import timm
 import torch
 from timm.data.config import resolve_model_data_config
@@ -17,6 +16,7 @@ from torch import Tensor, nn
 from wherry.core.errors import InputError, reading
 from wherry.deep import open_clip
 from wherry.deep.image_format import ImageFormat
+from wherry.deep.prompts import TextTower
 from wherry.deep.repository import Repository
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -31,13 +31,15 @@ class Backbone:
     checksum: str
     # What `rebuild` needs to make the network without its files. None if it is no timm network.
     description: dict[str, Any] | None
-    # Of an image-text model: from texts to vectors in the features' space. Its weights are read at the call.
-    embed_texts: Callable[[list[str]], np.ndarray] | None = None
+    load_text_tower: Callable[[], TextTower] | None = None  # Only an image-text model has one.
 
 
 def load_backbone(name: str, size: int) -> Backbone:
     """The network without its classifier. `name` is a folder, a timm name, or a Hugging Face repository."""
-    with reading(name, "a backbone", "A named backbone is downloaded on first use; offline, give its folder."):
+    mend = "Check its files."
+    if not Path(name).is_dir():
+        mend = "No folder has that name, so it is downloaded on first use. Check the name; offline, give a folder."
+    with reading(name, "a backbone", mend):
         if Path(name).is_dir() or _HUB_NAME.fullmatch(name):
             return _from_repository(Repository(name), size)
         if "/" not in name and timm.is_model(name):
@@ -92,7 +94,7 @@ def _from_open_clip(repository: Repository, config: dict[str, Any], size: int) -
         open_clip.image_format(config, size),
         weights_checksum(network),
         {"architecture": architecture, "options": {}},
-        partial(open_clip.embed_texts, repository, config),
+        partial(open_clip.text_tower, repository, config),
     )
 
 
@@ -100,12 +102,12 @@ def _from_transformers(repository: Repository, config: dict[str, Any], size: int
     from wherry.deep import transformers_models  # Transformers takes seconds to import.
 
     network, weights = transformers_models.image_model(repository, config)
-    embed_texts = None
+    load_text = None
     if config["model_type"] == "siglip":
-        embed_texts = partial(transformers_models.embed_texts, repository, config)
+        load_text = partial(transformers_models.text_tower, repository, config)
     # The files' names for the weights stay the same, while the network's change with Transformers' version.
     checksum = _checksum(dict(sorted(weights.items())))
-    return Backbone(network, transformers_models.image_format(repository, size), checksum, None, embed_texts)
+    return Backbone(network, transformers_models.image_format(repository, size), checksum, None, load_text)
 
 
 def rebuild(description: dict[str, Any], size: int) -> nn.Module:

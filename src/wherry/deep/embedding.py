@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from wherry.core.errors import InputError
+from wherry.core.errors import InputError, reading
 from wherry.core.frozen import Embedded, FrozenEncoder
 from wherry.core.image_recipe import ImageRecipe
 from wherry.core.image_settings import ImageSettings
@@ -16,6 +16,7 @@ from wherry.data.pixels import open_rgb
 from wherry.deep.backbones import load_backbone
 from wherry.deep.freezing import freeze
 from wherry.deep.hardware import Hardware
+from wherry.deep.prompts import PromptEncoder, are_codes
 
 # Raise this whenever decoding or pooling changes the features, so that cached ones are not reused.
 _RECIPE_VERSION = 2
@@ -42,13 +43,15 @@ class Embedder(FrozenEncoder[Path]):
                 f"{settings.frozen_backbone} has no patch tokens to pool in another way. Use the pooling own."
             )
         self._network = frozen.network
-        self._embed_texts = backbone.embed_texts
         self.format = replace(backbone.format, pixel_range=settings.pixel_range).with_crop_mode(settings.crop_mode)
         self.dtype = frozen.dtype
         self.width = frozen.width
         own_width = frozen.width - frozen.patch_width
         pooled = {"own": slice(own_width), "mean": slice(own_width, None), "both": slice(None)}
         self._columns = pooled[settings.pooling]
+        self._prompts: PromptEncoder | None = None
+        if backbone.load_text_tower and settings.pooling == "own" and not settings.no_class_names:
+            self._prompts = PromptEncoder(backbone.load_text_tower, self.checksum, own_width)
         architecture = backbone.description and backbone.description["architecture"]
         self.recipe = f"{_RECIPE_VERSION} {architecture} {self.checksum} {self.format.cache_key} {self.dtype}"
         self.batch_size = frozen.batch_size
@@ -80,6 +83,13 @@ class Embedder(FrozenEncoder[Path]):
             first + row * processes: fault for first, share in enumerate(shares) for row, fault in share.skipped.items()
         }
         return Embedded(np.delete(features, list(skipped), 0) if skipped else features, dict(sorted(skipped.items())))
+
+    def class_vectors(self, names: Sequence[str]) -> np.ndarray | None:
+        """Where the features of each class should lie. None without a text tower, or for names that say nothing."""
+        if self._prompts is None or are_codes(names):
+            return None
+        with reading(self.settings.frozen_backbone, "a text tower", "It needs its tokenizer's JSON files too."):
+            return self._prompts.class_vectors(names)
 
     def _read(self, item: Path) -> bytes:
         return item.read_bytes()

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 from wherry.core.errors import InputError
 from wherry.deep.image_format import ImageFormat
 from wherry.deep.repository import Repository
-from wherry.deep.siglip_text import embed_siglip_texts
+from wherry.deep.siglip_text import SiglipText
 
 CONFIG = "open_clip_config.json"
 WEIGHTS = "open_clip_model.safetensors"
@@ -48,13 +47,13 @@ def image_format(config: dict[str, Any], size: int) -> ImageFormat:
     )
 
 
-def embed_texts(repository: Repository, config: dict[str, Any], texts: list[str]) -> np.ndarray:
+def text_tower(repository: Repository, config: dict[str, Any]) -> SiglipText:
     text_config = config["model_cfg"]["text_cfg"]
     with torch.device("meta"):
         tower = _TextTower(text_config, config["model_cfg"]["embed_dim"])
     weights = {_renamed(name): tensor.float() for name, tensor in repository.tensors(WEIGHTS, "text.").items()}
     tower.load_state_dict(weights, assign=True)
-    return embed_siglip_texts(tower.eval(), repository, texts, text_config["context_length"])
+    return SiglipText(tower.eval(), repository, text_config["context_length"])
 
 
 def _renamed(name: str) -> str:

@@ -10,21 +10,26 @@ from torch import Tensor
 
 from wherry.deep.repository import Repository
 
-_TEXTS_PER_BATCH = 16
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
-def embed_siglip_texts(
-    tower: Callable[[Tensor], Tensor], repository: Repository, texts: list[str], length: int
-) -> np.ndarray:
-    """In lower case, without punctuation, and always padded to `length` tokens."""
-    tokenizer = Tokenizer.from_file(str(repository.file("tokenizer.json")))
-    padding = tokenizer.get_vocab()[repository.json("tokenizer_config.json")["pad_token"]]
-    tokens = torch.full((len(texts), length), padding)
-    for row, text in enumerate(texts):
+class SiglipText:
+    """`network` maps rows of `length` tokens to vectors."""
+
+    def __init__(self, network: Callable[[Tensor], Tensor], repository: Repository, length: int) -> None:
+        self._network = network
+        self._length = length
+        self._tokenizer = Tokenizer.from_file(str(repository.file("tokenizer.json")))
+        self._tokenizer.no_padding()
+        self._padding = self._tokenizer.get_vocab()[repository.json("tokenizer_config.json")["pad_token"]]
+
+    def __call__(self, texts: list[str]) -> np.ndarray:
+        with torch.inference_mode():
+            return self._network(torch.tensor([self.tokens(text) for text in texts])).numpy()
+
+    def tokens(self, text: str) -> list[int]:
+        """In lower case, without punctuation, and always padded to the full length."""
         words = text.translate(_NO_PUNCTUATION).lower().split()
-        *ids, end_mark = tokenizer.encode(" ".join(words)).ids
-        kept = [*ids[: length - 1], end_mark]
-        tokens[row, : len(kept)] = torch.tensor(kept)
-    with torch.inference_mode():
-        return torch.cat([tower(batch) for batch in tokens.split(_TEXTS_PER_BATCH)]).numpy()
+        *ids, end_mark = self._tokenizer.encode(" ".join(words)).ids
+        kept = [*ids[: self._length - 1], end_mark]
+        return kept + [self._padding] * (self._length - len(kept))

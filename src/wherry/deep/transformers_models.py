@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from PIL import Image
@@ -15,7 +14,7 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from wherry.core.errors import InputError, listed
 from wherry.deep.image_format import ImageFormat
 from wherry.deep.repository import Repository
-from wherry.deep.siglip_text import embed_siglip_texts
+from wherry.deep.siglip_text import SiglipText
 
 _WEIGHTS = "model.safetensors"
 _SHARDS = "model.safetensors.index.json"
@@ -87,13 +86,11 @@ def image_format(repository: Repository, size: int) -> ImageFormat:
     )
 
 
-def embed_texts(repository: Repository, stated: dict[str, Any], texts: list[str]) -> np.ndarray:
+def text_tower(repository: Repository, stated: dict[str, Any]) -> SiglipText:
     """For a SigLIP model."""
     config = _config(repository, stated).text_config
     tower = _built(repository, transformers.SiglipTextModel, config, _weights(repository, "text_model."))
-    return embed_siglip_texts(
-        lambda tokens: tower(input_ids=tokens).pooler_output, repository, texts, config.max_position_embeddings
-    )
+    return SiglipText(lambda tokens: tower(input_ids=tokens).pooler_output, repository, config.max_position_embeddings)
 
 
 def _config(repository: Repository, stated: dict[str, Any]) -> Any:

@@ -13,8 +13,9 @@ from wherry.core.image_settings import ImageSettings
 from wherry.core.outputs import require_replaceable
 from wherry.core.processes import is_first_process
 from wherry.core.version import __version__
-from wherry.data.arrays import RECIPE
+from wherry.data.arrays import CLASS_NAMES, CLASS_VECTORS, RECIPE
 from wherry.data.reader import Reader
+from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 
 
@@ -39,8 +40,11 @@ def embed(
     if not domain.is_images:
         raise InputError(f"{domain.name} holds features already. Give an image folder, or a list of images.")
     require_replaceable([out] if out else [], reader.paths)
-    rows = Inputs(images=settings or ImageSettings(), device=device).rows(domain)
+    inputs = Inputs(images=settings or ImageSettings(), device=device)
+    rows = inputs.rows(domain)
     kept = domain.take(rows.readable)
+    if out:
+        kept = with_class_vectors(kept, inputs, reader.notes)
     labels = [] if kept.y is None else ["" if label is None else str(label) for label in kept.y]
     found = Embedding(rows.X, np.array(labels) if any(labels) else None, kept.row_ids, rows.skipped)
     for note in (*reader.notes, *rows.notes):
@@ -48,6 +52,9 @@ def embed(
     if out and is_first_process():
         arrays: dict[str, Any] = {"wherry_version": __version__, "X": found.X, "y": found.y, "ids": found.ids}
         arrays[RECIPE] = rows.domain.recipe
+        if kept.class_vectors:
+            arrays[CLASS_NAMES] = list(kept.class_vectors)
+            arrays[CLASS_VECTORS] = list(kept.class_vectors.values())
         with replacing(out) as (draft,), draft.open("wb") as file:
             np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
     return found

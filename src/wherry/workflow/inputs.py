@@ -73,6 +73,11 @@ class Inputs:
     device: str = "auto"
     _embedder: "Embedder | None" = field(default=None, repr=False)
 
+    @property
+    def embedder(self) -> "Embedder | None":
+        """None until images have been embedded."""
+        return self._embedder
+
     def settle(self, domains: Sequence[Domain], estimator: "Adapter", images: ImageSettings) -> None:
         """Decide how these domains, of which the last is the target, reach this method."""
         self.keeps_images = estimator.takes_images and all(d.is_images or d.is_pixels for d in domains)

@@ -23,6 +23,7 @@ from wherry.data.reader import Reader
 from wherry.registry import DEFAULT_METHOD, build_method
 from wherry.report.material import Material
 from wherry.workflow.baseline import Baseline
+from wherry.workflow.class_names import class_vectors
 from wherry.workflow.gathering import gather
 from wherry.workflow.given_labels import LabelRequest
 from wherry.workflow.inputs import Inputs, Rows
@@ -123,6 +124,8 @@ def label(
     inputs.settle(domains, estimator, images or ImageSettings())
     with _timed("features", seconds):
         *labelled, new = [inputs.rows(domain) for domain in domains]
+        if estimator.wants_class_vectors and not (images and images.no_class_names):
+            estimator.set_params(class_vectors=class_vectors(data.sources, data.classes, inputs, reader.notes))
     with _timed("fit", seconds):
         fit = partial(_fit, estimator, labelled, new, data.classes, inputs)
         if estimator.trains_in_every_process:
