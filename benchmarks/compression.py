@@ -33,6 +33,7 @@ RELEASE = "a03b75b"
 ROOT = Path(__file__).parents[1]
 SEEN_SHARE = 0.75
 BATCH_ROWS = 10_000
+SERVED_SUITES = ("emg-subjects", "coil20", "pacs-dinov2", "pacs-resnet18")
 
 # Fits, saves and loads a model, and prints the seconds per row of each way to predict.
 SERVER = """
@@ -84,6 +85,11 @@ def cost():
             show(f"Mean of {group}", np.mean(means, 0))
 
 
+def chosen_among(suites):
+    """Those that the command line names, or else all."""
+    return [suite for suite in suites if suite in sys.argv] or suites
+
+
 def show(title, numbers):
     print(f"{title:26}" + "".join(f"{number:8.2f}" for number in numbers), flush=True)
 
@@ -94,7 +100,7 @@ def serving():
         archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
-        for suite in ("emg-subjects", "coil20", "pacs-dinov2", "pacs-resnet18"):
+        for suite in chosen_among(SERVED_SUITES):
             trial = next(trials(suite))
             batch = np.resize(trial.target.X, (BATCH_ROWS, trial.target.X.shape[1]))
             task = ([(source.X, source.y) for source in trial.sources], trial.target.X, batch)
@@ -118,7 +124,7 @@ def trees():
     """`auto`'s CPU time over that of `boosted-trees`, on each table's first task."""
     print(f"{'':26}   batch one row, of the estimator and then of the model")
     ratios = []
-    for suite in SUITES_BY_GROUP["tables"]:
+    for suite in chosen_among(SUITES_BY_GROUP["tables"]):
         trial = next(trials(suite))
         models = [label(trial.sources, trial.target, method=method).model for method in ("auto", "boosted-trees")]
         auto, lightgbm = (prediction_seconds(model, trial.target) for model in models)

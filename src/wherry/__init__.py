@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wherry.core.errors import DriftWarning as DriftWarning
     from wherry.core.errors import InputError as InputError
     from wherry.core.errors import InputWarning as InputWarning
+    from wherry.core.errors import RowsWarning as RowsWarning
     from wherry.core.image_settings import ImageSettings as ImageSettings
     from wherry.core.table_settings import TableSettings as TableSettings
     from wherry.deep.methods.adda import ADDA as ADDA
@@ -61,6 +62,7 @@ _HOMES = {
     "DriftError": "wherry.core.errors",
     "DriftWarning": "wherry.core.errors",
     "InputWarning": "wherry.core.errors",
+    "RowsWarning": "wherry.core.errors",
     "InputError": "wherry.core.errors",
     "Model": "wherry.workflow.model",
     "Predictions": "wherry.workflow.predictions",

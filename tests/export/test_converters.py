@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from onnx_agreement import session_of
 
 import wherry
+from wherry.auto.head_stage import KernelHead
 from wherry.auto.novelty_stages import AllowForNewClass, CellScores
 from wherry.core.task import TARGET, Task
 from wherry.data.classes import category_key
@@ -81,6 +82,7 @@ CASES = [
     (trees(3), GAPPY),
     (forest_of([trees(2)], TABLE), GAPPY),
     (forest_of([trees(3), trees(3)], TABLE), GAPPY),
+    (KernelHead(stored / 3, 2.5, normal((40, 3)), normal((6, 3)), normal(3)), unit_rows(NUMBERS[1:])),
     (cells, NUMBERS),
     (AllowForNewClass([linear(3), Softmax()], [cells]), NUMBERS),
     (side_by_side([[shared], [stages.WeightedSum([[shared], []], [0.2, 0.8]), Softmax()]]), NUMBERS),

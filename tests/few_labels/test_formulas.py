@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wherry.core.findings import Estimate
+from wherry.core.model_file import MIN_GROUP
 from wherry.few_labels.asking import choose, importance_of
 from wherry.few_labels.constants import CONSTANTS
 from wherry.few_labels.estimate import estimate_accuracy
-from wherry.few_labels.kernels import ROWS_PER_LANDMARK, fit_landmarks
+from wherry.few_labels.kernels import fit_landmarks
 from wherry.few_labels.process import solve
 from wherry.few_labels.stages import side_by_side
 from wherry.shallow.stages import ByDomain, Linear, Softmax, from_states, run, to_states, weighted_sum
@@ -79,7 +80,7 @@ def test_chains_side_by_side_give_their_own_outputs_and_share_their_stages():
 def test_no_landmark_is_a_row_of_its_own():
     points = np.random.default_rng(0).standard_normal((100, 2))
     points[0] = 1000
-    assert fit_landmarks(points).max() < 1.1 * 1000 / ROWS_PER_LANDMARK
+    assert fit_landmarks(points).max() < 1.1 * 1000 / MIN_GROUP
 
 
 def test_the_interval_holds_although_the_least_certain_rows_were_labelled():

@@ -65,7 +65,8 @@ class _Limits:
     effect: float
 
     def are_passed(self, difference: Difference) -> bool:
-        return difference.p_value < self.p_value and difference.effect >= self.effect
+        # The effect is the quicker to compute, and settles it for most columns.
+        return difference.effect >= self.effect and difference.p_value < self.p_value
 
 
 def find_shifts(

@@ -48,9 +48,12 @@ class Profile:
 
     def _distances(self, X: np.ndarray) -> np.ndarray:
         """Mahalanobis' distance along the main directions, and the plain one away from them."""
-        Z = (X - self.mean) / self.scale
+        Z = X - self.mean
+        Z /= self.scale
         along = Z @ self.directions.T
-        return np.c_[np.linalg.norm(along / self.spreads, axis=1), np.linalg.norm(Z - along @ self.directions, axis=1)]
+        squares = along * along
+        away = np.maximum(np.vecdot(Z, Z) - squares.sum(1), 0)  # The directions are orthonormal.
+        return np.sqrt([squares @ self.spreads**-2, away]).T
 
     def strangeness(self, X: np.ndarray) -> np.ndarray:
         """Above 1 for a row that lies outside the domain."""
@@ -58,10 +61,13 @@ class Profile:
 
     def drift(self, X: np.ndarray) -> Finding | None:
         """How these rows differ from the domain, if they do beyond chance."""
-        strangeness, chance = self.strangeness(X), 1 / np.sqrt(len(X))
-        if (share := np.mean(strangeness > 1)) > 0.3 + chance or np.median(strangeness) > 3:
+        strangeness = self.strangeness(X)
+        chance = len(X) ** -0.5
+        share = np.count_nonzero(strangeness > 1) / len(X)
+        if share > 0.3 + chance or (share >= 0.5 and np.median(strangeness) > 3):
             return Finding("outside-range", details={"share": float(share)})
-        moved = np.sqrt(np.mean(((X.mean(0) - self.mean) / self.scale) ** 2))
+        shift = (X.mean(0) - self.mean) / self.scale
+        moved = np.sqrt(shift @ shift / len(shift))
         if moved > 0.6 + 3 * chance:
             return Finding("mean-moved", details={"deviations": float(moved)})
         return None

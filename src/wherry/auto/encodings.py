@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from wherry.auto.views import View, fit_views, reduced
+from wherry.auto.views import View, fit_views, for_target, reduced
 from wherry.core.task import Task
 from wherry.shallow.embedders import after
 from wherry.tabular.dense import Dense, fit_dense, only_numbers
@@ -58,7 +58,7 @@ class Encodings:
             stage = self._shared_scale
             if scaling == "per-domain":
                 stage = fit_domain_scale(self.task, stage)
-            self._scaled[scaling] = View([stage], after([stage], self.task))
+            self._scaled[scaling] = View(for_target([stage]), after([stage], self.task))
         return self._scaled[scaling]
 
     def dense(self, scaling: Scaling) -> View:

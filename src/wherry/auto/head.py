@@ -12,13 +12,14 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 
+from wherry.auto.head_stage import KernelHead
 from wherry.auto.views import View
 from wherry.core.model_file import MIN_GROUP
 from wherry.numerics.classes import normalised, softmax
 from wherry.numerics.groups import group_means
-from wherry.numerics.kernels import rbf_kernel, squared_distances
+from wherry.numerics.kernels import squared_distances
 from wherry.numerics.threads import only_numpy_threads
-from wherry.shallow.stages import KernelExpansion, Linear, Softmax, Stage, Standardise, UnitRows, WeightedSum, run
+from wherry.shallow.stages import Linear, Softmax, Stage, Standardise, UnitRows, run
 
 _PRINCIPAL_DIRECTIONS = 32
 _DIRECTION_RIDGE = 0.3  # In rows of mean squared length.
@@ -59,13 +60,12 @@ class Head:
         source = run(to_sphere, lesson.source_rows, _NO_DOMAIN).astype(np.float32)
         target_centres = _centres(target, lesson.labels, max(_TARGET_CENTRES, _TARGET_CENTRES_PER_CLASS * n_classes))
         source_centres = _centres(source, lesson.source.argmax(1), max(_SOURCE_CENTRES, n_classes))
-        self._stretch = _stretch(target, target_centres)
-        self._centres = self._stretch * np.vstack([target_centres, source_centres])
+        self._gamma = _gamma(target, target_centres)
+        self._centres = np.vstack([target_centres, source_centres])
         self._to_sphere = _folded([*view.stages, *to_sphere])
-        self._stretching = Standardise(np.zeros((1, 1)), np.full((1, 1), 1 / self._stretch))
 
         points = np.vstack([target, source])
-        features = np.hstack([rbf_kernel(self._stretch * points, self._centres), points])
+        features = np.hstack([np.exp(-self._gamma * squared_distances(points, self._centres)), points])
         self._row_weights = np.repeat(np.array([[1], [_SOURCE_WEIGHT]], np.float32), [len(target), len(source)], 0)
         self._regression = _Regression(features, self._row_weights)
 
@@ -97,8 +97,7 @@ class Head:
     def _chain(self, coefficients: np.ndarray) -> list[Stage]:
         weights, bias = self._regression.unwhitened(coefficients)
         of_centres, of_coordinates = np.split(weights.astype(np.float32), [len(self._centres)])
-        kernel = [self._stretching, KernelExpansion(self._centres, of_centres)]
-        return [*self._to_sphere, WeightedSum([kernel, [Linear(of_coordinates, bias)]], [1.0, 1.0]), Softmax()]
+        return [*self._to_sphere, KernelHead(self._centres, self._gamma, of_centres, of_coordinates, bias), Softmax()]
 
 
 class _Regression:
@@ -174,11 +173,10 @@ def _centres(points: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
     return group_means(points, labels, max(MIN_GROUP, -(-len(points) // most)))
 
 
-def _stretch(points: np.ndarray, centres: np.ndarray) -> float:
-    """The factor after which the kernel exp(−‖a − b‖² / 2) has the right width."""
+def _gamma(points: np.ndarray, centres: np.ndarray) -> float:
     distances = np.sort(squared_distances(points[:_LABELLED_ROWS], centres), 1)
     typical = np.median(distances[:, min(_BANDWIDTH_RANK, len(centres) - 1)])
-    return float(np.sqrt(2 / max(typical, 1e-3)))
+    return float(1 / max(typical, 1e-3))
 
 
 def _folded(stages: list[Stage]) -> list[Stage]:

@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from wherry.auto.novelty_stages import CellScores
 from wherry.auto.views import View
+from wherry.core.model_file import MIN_GROUP
 from wherry.core.task import Task
 from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import squared_distances, unit_rows
@@ -23,7 +24,7 @@ from wherry.numerics.subspaces import within_class_whitening
 from wherry.numerics.threads import one_openmp_thread
 from wherry.shallow.stages import Stage
 
-_CELL_ROWS, _MIN_CELL_ROWS = 12, 10
+_CELL_ROWS = 12
 _MAX_CELLS = 300
 _SOURCE_ROWS, _SOURCE_ROWS_PER_CLASS = 2000, 20
 _NEIGHBOURS = 5
@@ -42,6 +43,8 @@ class Novelty:
 
 def fit_novelty(views: Mapping[str, View], probabilities: np.ndarray, confidence: np.ndarray, n_rows: int) -> Novelty:
     """From the target's first `n_rows`. `confidence` is that of the candidates which new classes disturb most."""
+    if len(probabilities) < MIN_GROUP:
+        return _fit_on_sources(views["per-domain"])
     n_target = min(len(probabilities), max(n_rows, _CELL_ROWS * probabilities.shape[1]))
     samples = {view: _sample(view.task, n_target) for view in views.values()}
     per_domain, unit, shared = (samples[views[name]] for name in ("per-domain", "unit", "shared"))
@@ -65,14 +68,28 @@ def fit_novelty(views: Mapping[str, View], probabilities: np.ndarray, confidence
         is_apart[:] = False
 
     centres = by_cell(per_domain.target)
-    spreads = squared_distances(unit_rows(per_domain.target), unit_rows(centres)).min(1)
-    reach = np.sqrt(np.quantile(squared_distances(per_domain.target, centres).min(1), _APART_QUANTILE))
     values = np.column_stack([np.where(is_apart, np.maximum(_score(z), 0.9), _score(z)), is_apart])
-    bandwidth = max(_BANDWIDTH * float(np.median(spreads)), 1e-6)
-    scores = CellScores(centres, values, bandwidth, max(1.5 * float(reach), 1e-6))
+    scores = _cell_scores(per_domain.target, centres, values)
     whole = views["per-domain"].task
     apart = scores(whole.target, whole.domain)[:, 1] if is_apart.any() else np.zeros(len(probabilities))
     return Novelty([*views["per-domain"].stages, scores], apart)
+
+
+def _fit_on_sources(view: View) -> Novelty:
+    """For a target too small to fill a cell. Only a row's distance from the sources' cells then makes it novel."""
+    rows = view.task.source[:_SOURCE_ROWS]
+    cells = _cells(unit_rows(rows))
+    centres = class_means(rows.astype(np.float64), cells, cells.max() + 1)
+    usual = np.zeros(len(centres))
+    scores = _cell_scores(rows, centres, np.column_stack([_score(usual), usual]))
+    return Novelty([*view.stages, scores], np.zeros(len(view.task.target)))
+
+
+def _cell_scores(rows: np.ndarray, centres: np.ndarray, values: np.ndarray) -> CellScores:
+    spreads = squared_distances(unit_rows(rows), unit_rows(centres)).min(1)
+    reach = np.sqrt(np.quantile(squared_distances(rows, centres).min(1), _APART_QUANTILE))
+    bandwidth = max(_BANDWIDTH * float(np.median(spreads)), 1e-6)
+    return CellScores(centres, values, bandwidth, max(1.5 * float(reach), 1e-6))
 
 
 def _score(z: np.ndarray) -> np.ndarray:
@@ -96,7 +113,7 @@ def _cells(rows: np.ndarray) -> np.ndarray:
     while True:
         cells = np.where(is_open, distances, np.inf).argmin(1)
         sizes = np.bincount(cells, minlength=count)
-        small = np.flatnonzero(is_open & (sizes < _MIN_CELL_ROWS))
+        small = np.flatnonzero(is_open & (sizes < MIN_GROUP))
         if not len(small) or is_open.sum() == 1:
             return np.unique(cells, return_inverse=True)[1]
         # Only the smaller half goes, since its rows may fill up the rest.
@@ -131,7 +148,7 @@ def _log_density_ratios(task: Task) -> np.ndarray:
 def _excess_distances(task: Task) -> np.ndarray:
     """Above 1 for a row that is farther from the sources, against the target's median, than 1 in 100 of their own."""
     n_held_out = min(len(task.y) // 3, 500)
-    if n_held_out < _MIN_CELL_ROWS:
+    if n_held_out < MIN_GROUP:
         return np.zeros(len(task.target))
     own = _neighbour_distances(task.source[:n_held_out], task.source[n_held_out:], _NEIGHBOURS) + 1e-9
     distances = _neighbour_distances(task.target, task.source[n_held_out:], _NEIGHBOURS)

@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from wherry.assess.ridge import held_out_skill
-from wherry.core.task import Task
+from wherry.core.task import TARGET, Task
 from wherry.shallow.embedders import after
 from wherry.shallow.scaling import fit_scaling
-from wherry.shallow.stages import Linear, SignedRoot, Stage, UnitRows, run
+from wherry.shallow.stages import Linear, SignedRoot, Stage, Standardise, UnitRows, run
+from wherry.tabular.scaling import RobustScale
 
 _MIN_DIRECTIONS, _MAX_DIRECTIONS = 128, 512
 _FITTING_ROWS = 3000
@@ -17,8 +18,18 @@ _FITTING_ROWS = 3000
 
 @dataclass(frozen=True, eq=False)
 class View:
-    stages: list[Stage]
+    stages: list[Stage]  # For the target's rows, where each domain has a scale of its own.
     task: Task  # After the stages.
+
+
+def for_target(stages: list[Stage]) -> list[Stage]:
+    """Without the sources' own scales. The target's rows need none, and that of a tiny source would show its rows."""
+    kept = []
+    for stage in stages:
+        if isinstance(stage, Standardise | RobustScale):
+            stage = replace(stage, offset=stage.offset[[TARGET]], scale=stage.scale[[TARGET]])
+        kept.append(stage)
+    return kept
 
 
 def fit_views(task: Task, earlier: list[Stage]) -> dict[str, View]:
@@ -36,7 +47,7 @@ def fit_views(task: Task, earlier: list[Stage]) -> dict[str, View]:
     views = {}
     for name, scaling in scalings.items():
         view = reduced(scaling, task)
-        views[name] = View([*earlier, *root, *view.stages], view.task)
+        views[name] = View([*earlier, *root, *for_target(view.stages)], view.task)
     # Where columns differ in their units, the largest drown the rest in a row of unit length.
     if _held_out_error(views["unit"].task) > 1.5 * _held_out_error(views["shared"].task) + 0.05:
         views["unit"] = views["shared"]

@@ -48,6 +48,10 @@ class DriftWarning(InputWarning):
     """New samples are unlike the target that a model was adapted to."""
 
 
+class RowsWarning(InputWarning):
+    """A model that is being written holds training rows."""
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message."""
     items = list(items)

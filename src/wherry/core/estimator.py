@@ -13,7 +13,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wherry.core.errors import InputError, listed
+from wherry.core.errors import InputError, RowsWarning, listed
 from wherry.core.files import PathLike
 from wherry.core.findings import Assessment
 from wherry.core.model_file import State, write_model
@@ -83,6 +83,17 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     def assessment(self) -> Assessment | None:
         """How far to trust the target's labels, if the method can say."""
         return None
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the fitted model needs training rows to predict, so that its file gives them away."""
+        return False
+
+    def warn_of_rows(self) -> None:
+        """For whatever writes the model to a file."""
+        if self.holds_rows:
+            message = f"This {self.name} model holds training rows, so share its file only as you would the data."
+            warnings.warn(message, RowsWarning, stacklevel=4)
 
     def require_saveable(self) -> None:
         """Refuse, even before the fit, if the model could not be written as data."""
@@ -205,6 +216,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     def to_state(self) -> State:
         check_is_fitted(self)
         self.require_saveable()
+        self.warn_of_rows()
         return {
             "name": self.name,
             "settings": self.settings(),

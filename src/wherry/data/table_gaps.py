@@ -7,18 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.core.errors import listed
+from wherry.core.model_file import MIN_GROUP
 from wherry.data.domain import Domain
 from wherry.data.schema import Schema
 
 _MOST_CATEGORIES = 100
-# A rarer value teaches little and may be personal, so it is never stored or shown. Tiny tables go by the share.
-_MIN_COUNT = 5
-_MIN_SHARE = 0.05
+# A value of fewer than `MIN_GROUP` rows may be personal, so it is never stored or shown. Tiny tables go by the share.
+_MIN_SHARE = 0.1
 
 
 def common_values(column: np.ndarray) -> list[str]:
     """The values of a category that are not rare, the commonest first."""
-    least = max(2, min(_MIN_COUNT, _MIN_SHARE * len(column)))
+    least = max(2, min(MIN_GROUP, _MIN_SHARE * len(column)))
     counted = sorted(Counter[str](column).items(), key=lambda item: (-item[1], item[0]))
     return [value for value, count in counted if count >= least]
 

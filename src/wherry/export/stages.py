@@ -5,7 +5,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from wherry.auto import novelty_stages
+from wherry.auto import head_stage, novelty_stages
 from wherry.core.errors import InputError
 from wherry.core.task import TARGET
 from wherry.export import rows
@@ -157,6 +157,12 @@ def _trees(stage: trees.Trees, X: Value) -> Value:
 @convert.register
 def _forest(stage: forest.Forest, X: Value) -> Value:
     return forest_scores(stage, X)
+
+
+@convert.register
+def _kernel_head(stage: head_stage.KernelHead, X: Value) -> Value:
+    similarities = (-stage.gamma * rows.squared_distances(X, stage.centres)).apply("Exp")
+    return similarities @ stage.kernel_weights + X @ stage.linear_weights + stage.bias
 
 
 @convert.register

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.linalg import block_diag
 from sklearn.utils.extmath import randomized_svd
 
+from wherry.core.model_file import MIN_GROUP
 from wherry.few_labels.constants import Constants
 from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import rbf_kernel, unit_rows
 from wherry.numerics.neighbours import exact_nearest
 from wherry.shallow.stages import KernelExpansion, Linear, Softmax, Stage
 
-ROWS_PER_LANDMARK = 10
 _MAX_LANDMARKS = 100
 _K_MEANS_ROUNDS = 6
 _DIRECTIONS = 48
@@ -89,7 +89,8 @@ def fit_kernels(rows: np.ndarray, layout: Layout, constants: Constants) -> list[
         view = Linear(projection, -mean @ projection)
         points = centred @ projection
         landmarks = fit_landmarks(points)
-        kernels.append(Kernel([view], _nystroem(landmarks), constants.smooth_weight, smooth_for_asking))
+        smooth = _nystroem(landmarks, holds_rows=len(points) < MIN_GROUP)
+        kernels.append(Kernel([view], smooth, constants.smooth_weight, smooth_for_asking))
         assignment, diffusion = _graph(points, landmarks)
         kernels.append(Kernel([view, *assignment], diffusion, constants.graph_weight, constants.graph_weight))
     return kernels
@@ -116,23 +117,21 @@ def _relevance(columns: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 
 def fit_landmarks(points: np.ndarray) -> np.ndarray:
     """k-means from the first points. The centre of too small a cluster gives way to the mean of the points near it."""
-    count = int(np.clip(len(points) // ROWS_PER_LANDMARK, 1, _MAX_LANDMARKS))
+    count = int(np.clip(len(points) // MIN_GROUP, 1, _MAX_LANDMARKS))
     centres = points[:count]
     for _ in range(_K_MEANS_ROUNDS):
         cluster = np.unique(exact_nearest(points, centres)[:, 0], return_inverse=True)[1]
         centres = class_means(points, cluster, cluster.max() + 1)
-    is_small = np.bincount(cluster) < ROWS_PER_LANDMARK
+    is_small = np.bincount(cluster) < MIN_GROUP
     if is_small.any():
-        centres[is_small] = points[exact_nearest(centres[is_small], points, min(ROWS_PER_LANDMARK, len(points)))].mean(
-            1
-        )
+        centres[is_small] = points[exact_nearest(centres[is_small], points, min(MIN_GROUP, len(points)))].mean(1)
     return centres
 
 
-def _nystroem(landmarks: np.ndarray) -> KernelExpansion:
+def _nystroem(landmarks: np.ndarray, *, holds_rows: bool) -> KernelExpansion:
     eigenvalues, eigenvectors = np.linalg.eigh(rbf_kernel(landmarks, landmarks))
     kept = eigenvalues > _MIN_EIGENVALUE
-    return KernelExpansion(landmarks, eigenvectors[:, kept] / np.sqrt(eigenvalues[kept]))
+    return KernelExpansion(landmarks, eigenvectors[:, kept] / np.sqrt(eigenvalues[kept]), holds_rows)
 
 
 def _graph(points: np.ndarray, landmarks: np.ndarray) -> tuple[list[Stage], Linear]:

@@ -12,7 +12,7 @@ from wherry.core.task import Task
 from wherry.numerics.devices import products_on
 from wherry.numerics.threads import one_thread_if
 from wherry.shallow.chain import SMALL_TASK_ROWS, Chain, run_in_blocks
-from wherry.shallow.stages import Stage, from_states, to_states
+from wherry.shallow.stages import Stage, from_states, holds_rows, to_states
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -29,6 +29,10 @@ class ShallowAdapter(Adapter):
 
     def _probabilities(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         return self.predictor().apply(self.classifier_, X, domain)
+
+    @property
+    def holds_rows(self) -> bool:
+        return holds_rows([self.preprocessing_, self.classifier_])
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return self.predictor().decide(probabilities)

@@ -17,7 +17,7 @@ from wherry.numerics.threads import blas_threads, one_thread_if
 from wherry.shallow.stages import Stage, from_states, run
 
 SMALL_TASK_ROWS = 3000
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS, _WIDE_BLOCK_ROWS = 1024, 384  # Larger blocks of wide rows fall out of the cache between stages.
 _NARROW, _MOST_THREADS = 512, 8
 _LARGEST_VECTOR = 1e15  # Squares of these can still be summed in float32.
 
@@ -66,8 +66,9 @@ class Chain:
         X = dense_rows(X, self.reduction)
         if self.to_vectors is None:
             return np.asarray(X)
-        X = X.clip(-_LARGEST_VECTOR, _LARGEST_VECTOR)
-        return np.nan_to_num(run(self.to_vectors, X, np.full(len(X), TARGET)))
+        X = run(self.to_vectors, X.clip(-_LARGEST_VECTOR, _LARGEST_VECTOR), np.full(len(X), TARGET))
+        is_gap = np.isnan(X)
+        return np.where(is_gap, 0, X) if is_gap.any() else X
 
     def apply(self, stages: list[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         """`preprocessing` and then these stages, for dense rows of any domain."""
@@ -89,8 +90,9 @@ def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) ->
         with one_thread_if(len(X) > 1):
             return np.asarray(run_block(slice(None)), np.float64)
     # On narrow rows most of the time goes into NumPy's single-threaded steps, so each thread takes blocks of its own.
-    threads = min(blas_threads(), _MOST_THREADS) if X.shape[1] <= _NARROW else 1
-    blocks = row_blocks(len(X), _BLOCK_ROWS)
+    is_narrow = X.shape[1] <= _NARROW
+    threads = min(blas_threads(), _MOST_THREADS) if is_narrow else 1
+    blocks = row_blocks(len(X), _BLOCK_ROWS if is_narrow else _WIDE_BLOCK_ROWS)
     done = prefetch(run_block, blocks, threads, threads)
     with one_thread_if(threads > 1 or len(X) < SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
         for rows, block in zip(blocks, done, strict=True):

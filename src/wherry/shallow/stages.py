@@ -18,6 +18,7 @@ from wherry.numerics.neighbours import exact_nearest, most_similar
 class Stage(ABC):
     kinds: ClassVar[dict[str, type["Stage"]]] = {}
     kind: ClassVar[str]
+    holds_rows = False  # Whether a field gives away single training rows, however transformed.
 
     def __init_subclass__(cls, kind: str) -> None:
         # Another class under one of wherry's kinds would change what every model file means.
@@ -38,6 +39,13 @@ def run(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarra
     for stage in stages:
         X = stage(X, domain)
     return X
+
+
+def holds_rows(value: Any) -> bool:
+    """Of stages, in lists and within each other."""
+    if isinstance(value, Stage):
+        return value.holds_rows or holds_rows(list(value.__getstate__().values()))
+    return isinstance(value, list) and any(map(holds_rows, value))
 
 
 def to_states(value: Any) -> Any:
@@ -85,13 +93,14 @@ class UnitRows(Stage, kind="unit_rows"):
     lift: float = 0.0
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return unit_rows(np.hstack([X, np.full_like(X[:, :1], self.lift)]) if self.lift else X)
+        return unit_rows(np.concatenate([X, np.full((len(X), 1), self.lift, X.dtype)], 1) if self.lift else X)
 
 
 @dataclass(eq=False)
 class KernelExpansion(Stage, kind="rbf_expansion"):
     centres: np.ndarray
     weights: np.ndarray
+    holds_rows: bool = True  # False where each centre is the mean of many.
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         centres, weights = (part.astype(X.dtype, copy=False) for part in (self.centres, self.weights))
@@ -115,6 +124,8 @@ class Sign(Stage, kind="sign"):
 @dataclass(eq=False)
 class SignedRoot(Stage, kind="signed_root"):
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        if X.min(initial=0) == 0:  # As in counts and pixels. This takes half the time.
+            return np.asarray(np.sqrt(X))
         return np.asarray(np.copysign(np.sqrt(np.abs(X)), X))
 
 
@@ -142,6 +153,8 @@ class ReweighClasses(Stage, kind="reweigh_classes"):
 class NearestLabel(Stage, kind="nearest_label"):
     """The class of the nearest stored row, with the probability `confidence`."""
 
+    holds_rows = True
+
     rows: np.ndarray
     labels: np.ndarray
     confidence: float
@@ -155,6 +168,8 @@ class NearestLabel(Stage, kind="nearest_label"):
 @dataclass(eq=False)
 class NeighbourMean(Stage, kind="neighbour_mean"):
     """The mean of the values of the `count` stored rows of largest cosine. Those beyond `reach` fade out."""
+
+    holds_rows = True
 
     rows: np.ndarray  # Of unit length.
     lengths: np.ndarray
@@ -212,6 +227,8 @@ class ByDomain(Stage, kind="by_domain"):
     target: list[Stage]
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+        if (domain == TARGET).all():
+            return run(self.target, X, domain)
         sides = (self.source, domain != TARGET), (self.target, domain == TARGET)
         found = np.vstack([run(stages, X[rows], domain[rows]) for stages, rows in sides if rows.any()])
         return np.asarray(found[np.argsort(np.argsort(domain == TARGET, kind="stable"))])

@@ -71,7 +71,7 @@ def sorted_quantiles(ordered: np.ndarray, levels: list[float]) -> np.ndarray:
 
 
 def _bounds(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
-    """Midway between the usual values and the stray ones, at each end. `values` are distinct and rising."""
+    """About midway between the usual values and the stray ones, at each end. `values` are distinct and rising."""
     for n_stray in range(2 * _MAX_STRAY_VALUES, 0, -1):
         for n_low in range(max(0, n_stray - _MAX_STRAY_VALUES), min(n_stray, _MAX_STRAY_VALUES) + 1):
             stop = len(values) - (n_stray - n_low)
@@ -82,10 +82,16 @@ def _bounds(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
             above = values[stop:]
             are_few = counts[n_low:stop].sum() > counts.sum() / 2
             if are_few and _are_stray(np.r_[below, above], usual[0], usual[-1]):
-                low = (below[-1] + usual[0]) / 2 if len(below) else -np.inf
-                high = (usual[-1] + above[0]) / 2 if len(above) else np.inf
+                low = _round_middle(below[-1], usual[0]) if len(below) else -np.inf
+                high = _round_middle(usual[-1], above[0]) if len(above) else np.inf
                 return low, high
     return -np.inf, np.inf
+
+
+def _round_middle(low: float, high: float) -> float:
+    """A round number in the middle half. The exact middle would give away one of the two to whoever knows the other."""
+    unit = 10 ** np.floor(np.log10((high - low) / 2))
+    return float(unit * np.rint((low + high) / 2 / unit))
 
 
 def _are_stray(values: np.ndarray, lowest: float, highest: float) -> bool:

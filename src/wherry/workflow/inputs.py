@@ -1,8 +1,10 @@
 """What a model expects of its input, and the way from such an input to the rows that its method takes."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -189,10 +191,16 @@ class Inputs:
 
     def table_settings(self, given: TableSettings | None) -> TableSettings:
         """The roles that the model was made with, unless `given` sets them anew."""
-        given, unset = given or TableSettings(), TableSettings()
+        if given is None:
+            return self._own_table_settings
+        unset = TableSettings()
         kept = {name: getattr(self.tables, name) for name in _ROLES if getattr(given, name) == getattr(unset, name)}
         kept["ignore_column"] = (*self.tables.ignore_column, *given.ignore_column)
         return replace(given, **kept)
+
+    @cached_property
+    def _own_table_settings(self) -> TableSettings:
+        return self.table_settings(TableSettings())
 
 
 _ROLES = ("label_column", "id_column", "domain_column", "ignore_column", "shared_columns")
@@ -213,4 +221,4 @@ def _screened(domain: Domain) -> Rows:
 
 
 def _width(X: Any) -> int:
-    return int(np.prod(X.shape[1:]))
+    return int(math.prod(X.shape[1:]))

@@ -22,6 +22,7 @@ class Monitor:
         self._n_rows = 0
         self._overall: Finding | None = None
         self._scan: ColumnScan | None = None
+        self._unscanned: list[Cells] = []  # They wait until the rows are enough to judge a column by.
 
     def add(self, rows: Rows) -> None:
         self._name = rows.domain.name
@@ -31,11 +32,14 @@ class Monitor:
         reference = self._baseline.columns
         cells = Cells.of(rows.domain)
         if reference and cells and reference.describes(cells):
-            self._scan = self._scan or ColumnScan(reference)
-            self._scan.add(cells)
+            self._unscanned.append(cells)
+            if self._n_rows >= MIN_NEW_ROWS:
+                self._scan = self._scan or ColumnScan(reference)
+                while self._unscanned:
+                    self._scan.add(self._unscanned.pop(0))
 
     def finish(self) -> Drift:
-        scan = self._scan if self._n_rows >= MIN_NEW_ROWS else None
+        scan = self._scan
         return Drift(
             name=self._name,
             n_rows=self._n_rows,

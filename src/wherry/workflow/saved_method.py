@@ -26,6 +26,7 @@ STAGE_MODULES = (
     "wherry.tabular.forest",
     "wherry.tabular.scaling",
     "wherry.tabular.trees",
+    "wherry.auto.head_stage",
     "wherry.auto.novelty_stages",
     "wherry.few_labels.stages",
 )

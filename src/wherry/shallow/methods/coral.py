@@ -39,6 +39,11 @@ class CORAL(Embedder):
     ridge: Positive = 1.0
     C: Positive | None = None
 
+    @property
+    def holds_rows(self) -> bool:
+        """A basis of the rows' span is made from them one by one."""
+        return super().holds_rows or any(isinstance(stage, Linear) for stage in self.preprocessing_)
+
     def _embed(self, task: Task) -> list[Stage]:
         if len(task.target) < 2:
             return []
