@@ -25,7 +25,7 @@ from wherry.core.settings import plain, setting_types
 from wherry.registry import METHODS, method_class
 
 NAMES = [name for name, home in METHODS.items() if ".deep." not in home or find_spec("torch")]
-HOLD_ROWS = {"members_", "encoder_"}  # So a model file leaves them out.
+ONLY_FOR_LEARNING = {"members_", "encoder_"}  # From target labels, so a model file leaves them out.
 (Xs, ys), (Xt, yt) = blobs(120, 50, spread=6), blobs(80, 50, spread=6, shift=1, seed=1)
 X, DOMAINS = np.vstack([Xs, Xt]), np.r_[np.arange(120) % 2, np.full(80, -1)]
 
@@ -98,10 +98,10 @@ def test_a_loaded_estimator_has_its_fitted_attributes(method, tmp_path):
     method.fit(source, ys, DOMAINS[:120], X_target=target).save(tmp_path / "first")
     load(tmp_path / "first").save(tmp_path / "second")
     loaded = load(tmp_path / "second").estimator
-    fitted = {name for name in vars(method) if name.endswith("_")} - HOLD_ROWS
+    fitted = {name for name in vars(method) if name.endswith("_")} - ONLY_FOR_LEARNING
     assert fitted - set(vars(loaded)) == set()
     docstrings = "".join(base.__doc__ or "" for base in type(method).__mro__ if base.__module__.startswith("wherry."))
-    documented = set(re.findall(r"(?m)(?:^ +|, )(\w+_)(?= :|,|$)", docstrings)) - HOLD_ROWS
+    documented = set(re.findall(r"(?m)(?:^ +|, )(\w+_)(?= :|,|$)", docstrings)) - ONLY_FOR_LEARNING
     for name in {*documented, "classes_", "feature_names_in_"}:
         assert plain(getattr(loaded, name)) == plain(getattr(method, name)), name
     assert plain(loaded.diagnostics()) == plain(method.diagnostics())
