@@ -83,7 +83,7 @@ def test_solvers_equal_the_dense_solve(rng, exact):
     B = sparse.diags_array(rng.random(25)).tocsr() + laplacian(cosine_graph(Z, 3), normalised=True)
     K = rbf_kernel(Z, Z)
     expected = K @ np.linalg.solve((B.toarray() + U.T @ U) @ K + 0.1 * np.eye(25), Y)
-    solver = ExactSolver(Z, B, 0.1) if exact else LandmarkSolver(Z, B, 0.1, Z)
+    solver = ExactSolver(Z, B, 0.1) if exact else LandmarkSolver(Z.__getitem__, B, 0.1, Z)
     coefficients = solver.penalise(solver.solve(sparse.csr_array(Y.T)), sparse.csr_array(U))
     centres, weights = solver.expansion(coefficients)
     np.testing.assert_allclose(solver.basis @ coefficients, expected, atol=1e-6)

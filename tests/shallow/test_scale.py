@@ -1,5 +1,7 @@
 """What large tasks use in place of the exact, dense and in-memory ways."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from samples import blobs
@@ -25,6 +27,25 @@ def test_approximate_neighbours_give_nearly_the_same_labels(monkeypatch, copies)
     exact = MEDA().fit(X, y, X_target=Xt).predict(Xt)
     monkeypatch.setattr("wherry.numerics.neighbours.EXACT_PAIRS", 10**6)
     assert np.mean(MEDA().fit(X, y, X_target=Xt).predict(Xt) == exact) > 0.97
+
+
+def test_mapped_sources_are_held_once_during_the_fit(tmp_path):
+    held = []
+
+    class Watched(SourceOnly):
+        def _learn(self, task):
+            held.append(tracemalloc.get_traced_memory()[0] / task.X.nbytes)
+            return super()._learn(task.sample(200))
+
+    for number, (X, y) in enumerate(synthetic([20_000, 20_000], 200, 3)):
+        np.save(tmp_path / f"{number}_X.npy", X)
+        np.save(tmp_path / f"{number}_y.npy", y)
+    tracemalloc.start()
+    try:
+        label([tmp_path / "0_X.npy", tmp_path / "1_X.npy"], X[:50] + 1, method=Watched())
+    finally:
+        tracemalloc.stop()
+    assert held[0] < 1.5
 
 
 def test_many_classes_are_no_worse_than_source_only():

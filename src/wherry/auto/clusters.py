@@ -116,14 +116,14 @@ def _fit_kernels(view: View, *, with_manifold: bool) -> _Kernels:
     if len(task.X) <= 2 * _MIN_LANDMARKS:  # Leaving out a few rows would save little, and let the seed choose which.
         landmarks = len(task.X)
     meda = MEDA(manifold=False, mu=0.5, n_rounds=6, solver="landmarks", n_landmarks=landmarks)
-    _, space, with_alignment, without_alignment = meda.solutions(task)  # One factorisation gives both.
-    aligned = Group.of(view, space + with_alignment)
-    unaligned = Group.of(view, space + without_alignment)
+    solution = meda.solve(task)
+    aligned = Group.of(view, solution.kernel_space + solution.aligned)
+    unaligned = Group.of(view, solution.kernel_space + solution.unaligned())
     manifold = fit_manifold(task, None, []) if with_manifold else []
     if not manifold:
         return _Kernels(aligned, aligned, unaligned)
-    _, space, with_alignment, _ = meda.solutions(after(manifold, task))
-    return _Kernels(aligned, Group.of(view, manifold + space + with_alignment), unaligned)
+    solution = meda.solve(after(manifold, task))
+    return _Kernels(aligned, Group.of(view, manifold + solution.kernel_space + solution.aligned), unaligned)
 
 
 def _fit_logistic(view: View, C: float) -> Group:

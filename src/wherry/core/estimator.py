@@ -132,6 +132,13 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def _fit_rows(self, X: Any, y: Any, sample_domain: Any, X_target: Any, sample_weight: Any) -> Self:
         check_settings(self)
+        seed = int(np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state)
+        self._fit(self._arrange(X, y, sample_domain, X_target, sample_weight, seed), seed)
+        self.classes_ = self._class_names
+        return self
+
+    def _arrange(self, X: Any, y: Any, sample_domain: Any, X_target: Any, sample_weight: Any, seed: int) -> Task:
+        """The checked rows as a task. Whatever copies the checks have made are freed before the fit."""
         require_same_order(X, y=y, sample_domain=sample_domain)
         if X_target is not None:
             require_transformed_target(X, X_target)
@@ -165,12 +172,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             warnings.warn(message, NoTargetWarning, stacklevel=2)
 
         self.source_ids_, domain = np.unique(ids[is_source], return_inverse=True)
-        seed = int(np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state)
         task = arrange(source, codes, domain, target, seed, weights)
         self._class_names = classes
-        self._fit(replace(task, category_sizes=self.category_sizes), seed)
-        self.classes_ = classes
-        return self
+        return replace(task, category_sizes=self.category_sizes)
 
     def predict_proba(self, X: Any, sample_domain: Any = None) -> np.ndarray:
         """The probability of each of `classes_`. Rows are the target's, unless `sample_domain` says otherwise."""

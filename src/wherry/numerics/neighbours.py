@@ -7,6 +7,7 @@ import scipy
 
 from wherry.core.blocks import row_blocks
 from wherry.numerics.approximate import approximate_nearest
+from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import unit_rows
 
 EXACT_PAIRS = 25_000**2
@@ -49,6 +50,14 @@ def nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray
 def exact_nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray:
     half_squares = np.einsum("ij,ij->i", rows, rows)[:, None] / 2
     return most_similar(np.hstack([queries, np.ones_like(queries[:, :1])]), np.hstack([rows, -half_squares]), count)[0]
+
+
+def k_means(X: np.ndarray, centres: np.ndarray, n_steps: int) -> np.ndarray:
+    """Lloyd's steps from these centres. One that is left without rows is dropped."""
+    for _ in range(n_steps):
+        used, cells = np.unique(exact_nearest(X, centres)[:, 0], return_inverse=True)
+        centres = class_means(X, cells, len(used))
+    return centres
 
 
 def cosine_graph(X: np.ndarray, n_neighbors: int) -> "scipy.sparse.csr_array":

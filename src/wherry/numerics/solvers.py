@@ -1,6 +1,7 @@
 """Kernel least squares, β = ((B + UᵀU) K + ηI)⁻¹ Y, factored once for a sparse B and updated for any thin U."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from operator import matmul
 
 import numpy as np
@@ -66,32 +67,31 @@ class ExactSolver(KernelSolver):
         return self._centres, coefficients
 
 
-class FeatureSolver(KernelSolver):
-    """For a kernel φφᵀ whose features φ are at hand, which leaves the small system φᵀBφ + ηI."""
+class LandmarkSolver(KernelSolver):
+    """Nyström's K ≈ φφᵀ on a few landmarks, which leaves the small system φᵀBφ + ηI. `rows_of` gives slices of Z."""
 
-    def __init__(self, features: np.ndarray, B: sparse.csr_array, ridge: float) -> None:
-        self.basis, B, system = features, B.astype(features.dtype), ridge * np.eye(features.shape[1])
-        with step("Solving", len(features)) as advance:
-            for rows in gen_batches(len(features), _BLOCK_ROWS):
-                system += offload(_lower_product, features[rows], B[rows] @ features)
+    def __init__(
+        self, rows_of: Callable[[slice], np.ndarray], B: sparse.csr_array, ridge: float, landmarks: np.ndarray
+    ) -> None:
+        self._centres, self._whitening = nystroem_map(landmarks)
+        n_rows = B.shape[0]
+        dtype = landmarks.dtype
+        self.basis = np.empty((n_rows, len(self._centres)), dtype)
+        with step("Comparing with landmarks", n_rows) as advance:
+            for rows in gen_batches(n_rows, _BLOCK_ROWS):
+                Z = rows_of(rows).astype(dtype, copy=False)
+                self.basis[rows] = offload(_whitened_kernel, Z, self._centres, self._whitening)
+                advance(len(Z))
+        B = B.astype(dtype)
+        system = ridge * np.eye(len(self._centres))
+        with step("Solving", n_rows) as advance:
+            for rows in gen_batches(n_rows, _BLOCK_ROWS):
+                system += offload(_lower_product, self.basis[rows], B[rows] @ self.basis)
                 advance(rows.stop - rows.start)
         self._factors = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
 
     def _solve(self, sides: sparse.csr_array, projected: np.ndarray) -> np.ndarray:
         return np.asarray(linalg.cho_solve(self._factors, projected.T, check_finite=False), self.basis.dtype)
-
-
-class LandmarkSolver(FeatureSolver):
-    """Nyström's K ≈ φφᵀ on a few landmarks."""
-
-    def __init__(self, Z: np.ndarray, B: sparse.csr_array, ridge: float, landmarks: np.ndarray) -> None:
-        self._centres, self._whitening = nystroem_map(landmarks)
-        features = np.empty((len(Z), len(self._centres)), Z.dtype)
-        with step("Comparing with landmarks", len(Z)) as advance:
-            for rows in gen_batches(len(Z), _BLOCK_ROWS):
-                features[rows] = offload(_whitened_kernel, Z[rows], self._centres, self._whitening)
-                advance(rows.stop - rows.start)
-        super().__init__(features, B, ridge)
 
     def expansion(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._centres, self._whitening.astype(np.float64) @ coefficients

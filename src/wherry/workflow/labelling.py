@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from wherry.core.blocks import Stacked
 from wherry.core.errors import CheckWarning, InputError, InputWarning, listed
 from wherry.core.estimator import Adapter
 from wherry.core.files import PathLike
@@ -179,15 +180,23 @@ def _timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
     seconds[name] = round(time.perf_counter() - start, 3)
 
 
+def _joined(parts: Sequence[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack(parts)
+    if parts[0].ndim == 2:
+        return Stacked(parts)
+    return np.concatenate(parts)
+
+
 def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.ndarray, inputs: Inputs) -> Adapter:
     parts = [source.X for source in sources]
     if len({part.shape[1:] for part in parts}) > 1:
         raise InputError(
             f"The sources' images differ in shape: {listed(part.shape[1:] for part in parts)}. Resize them."
         )
-    stack = sparse.vstack if any(map(sparse.issparse, parts)) else np.concatenate
     codes = np.concatenate([source.labels for source in sources])
     domain = np.repeat(np.arange(len(parts)), [part.shape[0] for part in parts])
-    X = stack(parts) if len(parts) > 1 else parts[0]
     described = {"columns": inputs.vocabulary.columns(inputs.schema)} if inputs.vocabulary else {}
-    return estimator.fit(X, classes[codes], domain, X_target=target.X, **described)
+    return estimator.fit(_joined(parts), classes[codes], domain, X_target=target.X, **described)

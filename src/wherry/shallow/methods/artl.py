@@ -30,5 +30,5 @@ class ARTL(ShallowAdapter):
     n_rounds: Count = 10
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
-        features, kernel_space, aligned, _ = MEDA(manifold=False, mu=0.5, **self.get_params()).solutions(task)
-        return features, [*kernel_space, *aligned]
+        solution = MEDA(manifold=False, mu=0.5, **self.get_params()).solve(task)
+        return solution.features, [*solution.kernel_space, *solution.aligned]

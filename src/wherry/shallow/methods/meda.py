@@ -1,6 +1,7 @@
 """Manifold Embedded Distribution Alignment (Wang, Feng, Chen, Yu, Huang and Yu, ACM Multimedia 2018)."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
@@ -12,18 +13,31 @@ from wherry.core.settings import Count, Positive, Share, Weight
 from wherry.core.task import Task
 from wherry.numerics.calibration import SHARPNESS_ROWS
 from wherry.numerics.discrepancies import in_sample_a_distance
-from wherry.numerics.neighbours import cosine_graph, laplacian
+from wherry.numerics.neighbours import EXACT_PAIRS, cosine_graph, k_means, laplacian
 from wherry.numerics.solvers import ExactSolver, KernelSolver, LandmarkSolver
 from wherry.shallow.alignment import discrepancy_root, fit_readout, nearest_labels, one_hot, source_rows, until_settled
 from wherry.shallow.base import FeatureAdapter
+from wherry.shallow.embedders import after
 from wherry.shallow.geometry import fit_manifold, fit_unit_rows, spaced_rows
 from wherry.shallow.scaling import Scaling, fit_scaling, unit_spread
 from wherry.shallow.stages import KernelExpansion, Stage, run
 
 _EXACT_ROWS = 6000
-_BASIS_CELLS = 8 * 10**8
+_LANDMARKS = 1024
+_K_MEANS_STEPS = 2
+_ROWS_PER_LANDMARK = 20  # That k-means looks at.
 # μ matters little, so a large task estimates it from a part.
 _MU_ROWS, _MU_CLASSES = 20_000, 32
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Stages, each list following the one before."""
+
+    features: list[Stage]  # To the manifold features.
+    kernel_space: list[Stage]
+    aligned: list[Stage]  # To probabilities.
+    unaligned: Callable[[], list[Stage]]  # The same without M, from the same factorisation.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -58,7 +72,7 @@ class MEDA(FeatureAdapter):
     solver : "auto", "exact" or "landmarks"
         "auto" is exact up to 6,000 rows.
     n_landmarks : int or None
-        The size of the landmark solver. None is 2,048, and past 400,000 rows falls to 1,024 to save memory.
+        The size of the landmark solver. None is 1,024.
     device : "auto", "cpu", "cuda" or "cuda:N"
         Where the kernel's products run. "auto" is the CPU.
     random_state : int or None
@@ -88,44 +102,61 @@ class MEDA(FeatureAdapter):
     n_landmarks: Count | None = None
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
-        features, kernel_space, aligned, _ = self.solutions(task)
-        return features, [*kernel_space, *aligned]
+        solution = self.solve(task)
+        return solution.features, [*solution.kernel_space, *solution.aligned]
 
-    def solutions(self, task: Task) -> tuple[list[Stage], list[Stage], list[Stage], list[Stage]]:
-        """The stages to the manifold features and on to the kernel's space; from there, those with and without M."""
-        landmarks = self._plan(task)
+    def solve(self, task: Task) -> Solution:
+        n_landmarks = self._plan(task)
         features = fit_scaling(self.scaling, task)
+        manifold: list[Stage] = []
         if self.manifold:
             with step("Finding the manifold"):
-                features += fit_manifold(task, self.n_components, features)
-        Z = run(features, task.X, task.domain)
-        in_manifold = replace(task, X=Z).sample(_MU_ROWS) if self.mu is None else task
-        kernel_space: list[Stage] = [unit_spread(Z)] if self._printed else fit_unit_rows(replace(task, X=Z))
+                manifold = fit_manifold(task, self.n_components, features)
+        features += manifold
+        in_manifold = after(features, task)
+        mu_sample = in_manifold.sample(_MU_ROWS) if self.mu is None else task
+        kernel_space = [unit_spread(in_manifold.X)] if self._printed else fit_unit_rows(in_manifold)
+        Z = run(kernel_space, in_manifold.X, task.domain).astype(np.float32, copy=False)
+        # Z is made again, block by block, so that it need not be held beside the solver's far larger basis.
+        to_z, start = (kernel_space, in_manifold) if manifold else (features + kernel_space, task)
+        graph_rows = in_manifold.X if self._printed else Z
+        del in_manifold
+
         B = source_rows(task)
-        if self.graph_weight and self._printed:
-            B += self.graph_weight * laplacian(cosine_graph(Z, self.n_neighbors), normalised=False)
-        Z = run(kernel_space, Z, task.domain).astype(np.float32, copy=False)
-        if self.graph_weight and not self._printed:
-            B += self.graph_weight * laplacian(cosine_graph(Z, self.n_neighbors), normalised=True)
-        guess = nearest_labels(task, Z) if self.alignment_weight != 0 and task.has_target else None
+        if self.graph_weight:
+            B += self.graph_weight * laplacian(cosine_graph(graph_rows, self.n_neighbors), normalised=not self._printed)
+        aligns = self.alignment_weight != 0 and task.has_target
+        pseudo_labels = None
+        if aligns and len(task.y) * len(task.target) <= EXACT_PAIRS:
+            pseudo_labels = nearest_labels(task, Z)
 
         # The more classes share the rows, the more of the fit is noise.
         ridge = self.ridge or max(0.1, (task.n_classes / 20) ** 2 / 10, len(Z) * (task.n_classes - 20) / 600_000)
-        solver = LandmarkSolver(Z, B, ridge, spaced_rows(Z, landmarks)) if landmarks else ExactSolver(Z, B, ridge)
-        unaligned = solver.solve(one_hot(task))
+        solver: KernelSolver
+        if n_landmarks:
+            landmarks = spaced_rows(Z, n_landmarks)
+            if manifold:
+                # Here k-means centres do as well as twice as many rows. Among raw, noisy features they do worse.
+                landmarks = k_means(spaced_rows(Z, _ROWS_PER_LANDMARK * n_landmarks), landmarks, _K_MEANS_STEPS)
+            del Z, graph_rows
+            solver = LandmarkSolver(lambda rows: run(to_z, start.X[rows], start.domain[rows]), B, ridge, landmarks)
+        else:
+            solver = ExactSolver(Z, B, ridge)
+        unaligned = aligned = solver.solve(one_hot(task))
         self.mu_: list[float] = []
-        aligned = unaligned if guess is None else self._align(task, in_manifold, solver, unaligned, guess)
-        rows = solver.basis[: min(len(task.y), max(SHARPNESS_ROWS, 200 * task.n_classes))]
-        with_m, without_m = (
-            [KernelExpansion(*solver.expansion(part)), *fit_readout(rows @ part, task.y[: len(rows)])]
-            for part in (aligned, unaligned)
+        if aligns:
+            if pseudo_labels is None:
+                pseudo_labels = solver.labels(unaligned, first_row=len(task.y))
+            aligned = self._align(task, mu_sample, solver, unaligned, pseudo_labels)
+        return Solution(
+            features, kernel_space, _classifier(task, solver, aligned), partial(_classifier, task, solver, unaligned)
         )
-        return features, kernel_space, with_m, without_m
 
     def _plan(self, task: Task) -> int:
         """The number of landmarks, or 0 for the exact solver. What cannot fit in memory is refused now."""
-        N, copies = len(task.X), 3 * task.X.nbytes
-        landmarks = self.n_landmarks or int(np.clip(_BASIS_CELLS // N, 1024, 2048))
+        N = len(task.X)
+        copies = 3 * task.X.nbytes
+        landmarks = self.n_landmarks or _LANDMARKS
         if self.solver == "exact" or (self.solver == "auto" and max(_EXACT_ROWS, landmarks) >= N):
             require_memory(copies + 9 * N**2, f"The exact solver on {N:,} rows", "Set solver=landmarks.")
             return 0
@@ -138,7 +169,8 @@ class MEDA(FeatureAdapter):
         self, task: Task, sample: Task, solver: KernelSolver, unaligned: np.ndarray, guess: np.ndarray
     ) -> np.ndarray:
         marginal_distance = cache(partial(in_sample_a_distance, sample.source, sample.target))
-        # M has a fixed norm, so each class has less of it where there are many. Only a large task bears making up.
+        # M has a fixed norm, so with many classes each is aligned less. λ makes up for that, but only as far as
+        # there are rows enough for the classes' means to be reliable.
         boost = min((task.n_classes / 20) ** 1.5, (len(task.X) / 7000) ** 2)
         weight = self.alignment_weight or 10 * max(1, boost)
 
@@ -168,3 +200,9 @@ class MEDA(FeatureAdapter):
 
     def diagnostics(self) -> dict[str, Any]:
         return {"mu": self.mu_}
+
+
+def _classifier(task: Task, solver: KernelSolver, coefficients: np.ndarray) -> list[Stage]:
+    n_rows = min(len(task.y), max(SHARPNESS_ROWS, 200 * task.n_classes))
+    scores = solver.basis[:n_rows] @ coefficients
+    return [KernelExpansion(*solver.expansion(coefficients)), *fit_readout(scores, task.y[:n_rows])]
