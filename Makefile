@@ -16,7 +16,7 @@ test: .venv/all-installed
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	grep -oE '"[a-z-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .venv-lowest/constraints.txt
-	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt --editable ".[deep,onnx,dev]"
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt --editable ".[deep,onnx,text,dev]"
 	.venv-lowest/bin/pytest
 
 .venv/bin/python:
@@ -27,7 +27,7 @@ test-lowest:
 	touch $@
 
 .venv/all-installed: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --editable ".[deep,onnx,dev]"
+	.venv/bin/python -m pip install --quiet --editable ".[deep,onnx,text,dev]"
 	touch $@ .venv/core-installed
 
 clean:

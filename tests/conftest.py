@@ -21,6 +21,12 @@ def _own_cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def _no_sentence_encoder(monkeypatch):
+    """So that a test downloads one only if it names it."""
+    monkeypatch.setattr("wherry.text.choice.DEFAULT_ENCODER", "none")
+
+
+@pytest.fixture(autouse=True)
 def _no_large_download(monkeypatch):
     """A test that falls back on the default backbone fails at once, and does not fetch 813 MB."""
     monkeypatch.setattr("wherry.core.image_settings.DEFAULT_BACKBONE", "tests must name a small backbone")

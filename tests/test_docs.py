@@ -14,6 +14,7 @@ from urllib.request import urlopen
 import numpy as np
 import pandas as pd
 import pytest
+from remarks import reviews, text_folder
 from samples import blobs, image_folder
 
 from wherry.registry import METHODS
@@ -47,6 +48,10 @@ def files(tmp_path, monkeypatch):
     pd.concat(table.assign(site=site) for site, table in tables.items()).to_csv("all_sites.csv", index=False)
     for name, shade in (("photos", 255), ("paintings", 200), ("sketches", 150), ("new_sketches", 151)):
         image_folder(tmp_path / name, background=shade)
+    for seed, name in enumerate(("books", "kitchen", "garden", "new_reviews")):
+        reviews(seed, 40).to_csv(f"{name}.csv", index=False)
+    for seed, name in enumerate(("old_mail", "new_mail")):
+        text_folder(tmp_path / name, reviews(seed, 40))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and page != SERVING], ids=lambda p: p.name)

@@ -1,11 +1,12 @@
 """A domain's values column by column, in their own units and with their gaps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from wherry.data.domain import Domain
+from wherry.data.media import Media
 from wherry.data.schema import Kind, Schema
 
 # Beyond these widths one column means little, and looking at each would be slow. Wide arrays are mostly embeddings.
@@ -15,11 +16,12 @@ _MAX_ARRAY_COLUMNS = 256
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Columns are counted through the numbers, and then through the categories."""
+    """Columns are counted through the numbers, and then through the categories. A text's length is a number."""
 
     numbers: np.ndarray  # NaN is a gap.
     categories: np.ndarray  # The empty text is a gap.
     is_table: bool
+    media: Media = field(default_factory=Media)
 
     @classmethod
     def of(cls, domain: Domain) -> "Cells | None":
@@ -29,14 +31,18 @@ class Cells:
         if domain.categories is None:
             cells = cls(domain.X, np.empty((len(domain), 0), object), is_table=False)
             return cells if cells.width <= _MAX_ARRAY_COLUMNS else None
-        cells = cls(domain.X, domain.categories, is_table=True)
-        return cells if cells.width <= _MAX_TABLE_COLUMNS else None
+        numbers = domain.X
+        if domain.media.texts:
+            lengths = [[len(text) or np.nan for text in column] for column in domain.media.texts.values()]
+            numbers = np.column_stack([numbers, *lengths])
+        cells = cls(numbers, domain.categories, is_table=True, media=domain.media)
+        return cells if 0 < cells.width <= _MAX_TABLE_COLUMNS else None
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
         numbers = np.vstack([part.numbers for part in parts])
         categories = np.vstack([part.categories for part in parts])
-        return cls(numbers, categories, parts[0].is_table)
+        return cls(numbers, categories, parts[0].is_table, Media.joined([part.media for part in parts]))
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -57,18 +63,31 @@ class Cells:
 
     def take(self, rows: np.ndarray) -> "Cells":
         """A copy of the rows at these positions."""
-        return Cells(self.numbers[rows], self.categories[rows], self.is_table)
+        return Cells(self.numbers[rows], self.categories[rows], self.is_table, self.media.take(rows))
+
+    def rolled(self, index: int) -> "Cells":
+        """A copy in which each row has the value of the row before in this column. A text moves with its length."""
+        cells = self.take(np.arange(len(self)))
+        texts = dict(enumerate(cells.media.texts.values(), self._n_own_numbers))
+        column = texts.get(index, cells.column(index))
+        column[:] = np.roll(column, 1)
+        return cells
+
+    @property
+    def _n_own_numbers(self) -> int:
+        return int(self.numbers.shape[1]) - len(self.media.texts)
 
     def sample(self, n_rows: int) -> "Cells":
         """A copy of up to so many random rows."""
         return self.take(np.random.default_rng(0).choice(len(self), min(n_rows, len(self)), replace=False))
 
     def to_domain(self) -> Domain:
-        return Domain("a sample", self.numbers, categories=self.categories if self.is_table else None)
+        categories = self.categories if self.is_table else None
+        return Domain("a sample", self.numbers[:, : self._n_own_numbers], categories=categories, media=self.media)
 
     def names(self, schema: Schema | None) -> list[str]:
-        if schema and self.layout == (len(schema.numbers), len(schema.categories)):
-            return [*schema.numbers, *schema.categories]
+        if schema and (self._n_own_numbers, self.categories.shape[1]) == (len(schema.numbers), len(schema.categories)):
+            return [*schema.numbers, *(f"{name} (length)" for name in self.media.texts), *schema.categories]
         return [f"column {index}" for index in range(self.width)]
 
 

@@ -28,10 +28,20 @@ _MAX_TREE_CLASSES = 50  # Boosting grows a tree for each class in each round.
 
 
 class Ensemble:
-    """`own` are the user's candidates, and `adapts` says whether the target may be used."""
+    """`own` are the user's candidates, and `adapts` says whether the target may be used.
+
+    With `has_scores`, the cluster candidates get no vote. A classifier's scores look like clusters whether it is right
+    or wrong, so those candidates would only become sure of its errors.
+    """
 
     def __init__(
-        self, encodings: Encodings, own: Sequence[Candidate], *, adapts: bool, constants: CombinerConstants = COMBINER
+        self,
+        encodings: Encodings,
+        own: Sequence[Candidate],
+        *,
+        adapts: bool,
+        has_scores: bool = False,
+        constants: CombinerConstants = COMBINER,
     ) -> None:
         task = encodings.task
         self._encodings = encodings
@@ -46,7 +56,7 @@ class Ensemble:
             None if task.weights is None else task.weights[self.folds.tested],
         )
         signs = read_signs(encodings.scaled("shared").task)
-        if adapts and task.n_numbers:
+        if adapts and task.n_numbers and not has_scores:
             self.evidence.signs = signs
         share = cluster_share(self.evidence.signs, constants)
 

@@ -79,7 +79,10 @@ class AutoAdapt(TableAdapter):
         if self.class_vectors:
             vectors = vector_matrix(self.class_vectors, self._class_names, task.n_numbers)
             names = fit_class_names(screening.encodings.task, vectors)
-        ensemble = Ensemble(screening.encodings, own, adapts=screening.reason_not_to_adapt is None)
+        has_scores = self.columns_ is not None and self.columns_.has_scores
+        ensemble = Ensemble(
+            screening.encodings, own, adapts=screening.reason_not_to_adapt is None, has_scores=has_scores
+        )
         with step("Judging the result"):
             if task.has_target:
                 outcome = for_target(screening, ensemble, decision, self._class_names, names)

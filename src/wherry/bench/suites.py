@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from wherry.bench import domainnet
 from wherry.bench.store import Store
 from wherry.bench.suite import Suite, all_pairs, leave_one_out
-from wherry.bench.table_suites import MEASUREMENTS, TABLES
+from wherry.bench.table_suites import MEASUREMENTS, TABLES, TEXTS
 from wherry.core.errors import InputError
 from wherry.core.image_settings import QUICK_BACKBONE
 from wherry.data.domain import Domain
@@ -127,8 +127,8 @@ _OF_THE_PAPERS = [
         read=domainnet.read_split,
     ),
 ]
-GROUPS = {"tables": TABLES, "measurements": MEASUREMENTS, "ten": TEN}
-SUITES = {suite.name: suite for suite in (*_OF_THE_PAPERS, _PACS, *TEN, *TABLES, *MEASUREMENTS)}
+GROUPS = {"tables": TABLES, "measurements": MEASUREMENTS, "text": TEXTS, "ten": TEN}
+SUITES = {suite.name: suite for suite in (*_OF_THE_PAPERS, _PACS, *TEN, *TABLES, *MEASUREMENTS, *TEXTS)}
 
 
 def find_suites(name: str) -> list[Suite]:

@@ -20,6 +20,8 @@ _ORIGIN = "the authors that docs/bench.md names; save each set as suites/NAME.pa
 class TableSuite(Suite):
     """Without `tasks`, each of the file's first domains is left out in turn."""
 
+    domain_rows: int | None = None  # Only so many of each domain's first rows are used.
+
     def opened(self, store: Store) -> tuple[Suite, dict[str, Any]]:
         from pyarrow.parquet import read_table
 
@@ -31,6 +33,9 @@ class TableSuite(Suite):
         with reading(path, "Parquet"):
             table = read_table(path).replace_schema_metadata()
         names = list(dict.fromkeys(table["domain"].to_pylist()))
+        if self.domain_rows:
+            domain = np.array(table["domain"].to_pylist())
+            table = table.take(np.sort(np.hstack([np.flatnonzero(domain == own)[: self.domain_rows] for own in names])))
         tasks = self.tasks or leave_one_out(names)[:_MAX_TARGETS]
         return replace(self, files=dict.fromkeys(names, place), tasks=tasks), dict.fromkeys(names, table)
 
@@ -53,8 +58,8 @@ def task_tables(table: pa.Table, task: Pairing) -> tuple[dict[str, pa.Table], pa
     return sources, features.take(np.flatnonzero(domain == target_name)[:_TARGET_ROWS])
 
 
-def _suites(*names: str) -> list[Suite]:
-    return [TableSuite(name, {}, [], _ORIGIN) for name in names]
+def _suites(*names: str, domain_rows: int | None = None) -> list[Suite]:
+    return [TableSuite(name, {}, [], _ORIGIN, domain_rows=domain_rows) for name in names]
 
 
 # With three sources this suite is solved, so it has one.
@@ -74,3 +79,4 @@ MEASUREMENTS = [
     TableSuite("cwru-bearings", {}, _BEARING_TASKS, _ORIGIN),
     *_suites("emg-subjects", "wisdm-subjects"),
 ]
+TEXTS = _suites("text-reviews", "text-sentences", "text-spam", domain_rows=800)

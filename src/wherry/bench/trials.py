@@ -12,6 +12,7 @@ from wherry.bench.columns import Column
 from wherry.core.errors import InputWarning
 from wherry.data.classes import encode, find_classes
 from wherry.data.domain import Domain
+from wherry.data.media import Media
 from wherry.numerics.calibration import calibration_error
 from wherry.numerics.classes import brier_score
 from wherry.registry import build_method
@@ -63,9 +64,9 @@ class Trial:
         y = np.concatenate([np.asarray(source.y) for source in self.sources])
         worded = [source.categories for source in self.sources if source.categories is not None]
         categories = np.vstack(worded) if worded else None
-        return replace(
-            self, sources=[replace(self.sources[0], name="combined", X=X, y=y, ids=None, categories=categories)]
-        )
+        media = Media.joined([source.media for source in self.sources])
+        pooled = replace(self.sources[0], name="combined", X=X, y=y, ids=None, categories=categories, media=media)
+        return replace(self, sources=[pooled])
 
     def run(self, column: Column, seed: int) -> dict[str, Any]:
         estimator = build_method(column.estimator, {"random_state": seed}, {})

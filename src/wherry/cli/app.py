@@ -61,9 +61,9 @@ def label(
     Parameters
     ----------
     sources
-        Labelled files or image folders, one per domain.
+        Labelled files, or folders of images or texts, one per domain.
     target
-        The file or image folder to label.
+        The file or folder to label.
     out
         The folder for predictions.csv, report.html, summary.json and model.safetensors.
     metric
@@ -133,7 +133,7 @@ def predict(
     model
         model.safetensors, or the folder that holds it.
     samples
-        A file or image folder, of the kind that the model was made from.
+        A file or folder, of the kind that the model was made from.
     out
         The CSV file to write.
     checks
@@ -206,8 +206,8 @@ def bench(
     Parameters
     ----------
     suites
-        Such as office-caltech-surf or pacs, the groups tables, measurements and ten, or a folder of your own domains.
-        An unknown name lists all.
+        Such as office-caltech-surf or pacs, the groups tables, measurements, text and ten, or a folder of your own
+        domains. An unknown name lists all.
     data
         The folder that holds the data sets.
     out

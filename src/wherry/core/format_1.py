@@ -71,6 +71,7 @@ def _source_verdict(source: Tree) -> Tree:
 
 def _upgrade_inputs(inputs: Tree) -> None:
     inputs["vocabulary"] = None
+    inputs["media"] = None
     inputs.setdefault("recipe", None)  # The earliest files have none.
     layout = inputs.pop("layout")
     inputs["schema"] = layout and _schema(layout)

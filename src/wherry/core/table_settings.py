@@ -28,6 +28,13 @@ class TableSettings:
         A column of measurements that looks like ids or codes. May be given several times.
     date_column
         A column of dates that is not recognised as one, such as 20241231. May be given several times.
+    text_column
+        A column of free text that is not recognised as one, as short phrases are not. May be given several times.
+    text_encoder
+        The sentence encoder: a Hugging Face name, a folder, or none for n-grams alone. Without it, MiniLM, if the
+        extra text is installed. With a saved model, it says where that model's encoder is now.
+    image_column
+        A column of image files, to use alone or beside the other columns.
     date_order
         dmy or mdy, for dates such as 01/02/2024 that can be read both ways.
     shared_columns
@@ -52,6 +59,9 @@ class TableSettings:
     category_column: Sequence[str] = ()
     number_column: Sequence[str] = ()
     date_column: Sequence[str] = ()
+    text_column: Sequence[str] = ()
+    text_encoder: str | None = None
+    image_column: str | None = None
     date_order: str | None = None
     shared_columns: bool = False
     no_header: bool = False
@@ -61,7 +71,7 @@ class TableSettings:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("ignore_column", "category_column", "number_column", "date_column"):
+        for name in ("ignore_column", "category_column", "number_column", "date_column", "text_column"):
             given = getattr(self, name)
             object.__setattr__(self, name, tuple(map(str, [given] if isinstance(given, str | int) else given)))
         if self.separator in ("tab", r"\t"):
@@ -72,7 +82,8 @@ class TableSettings:
             raise InputError(f"The decimal mark is {self.decimal!r}; it must be '.' or ','.")
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f"The order of dates is {self.date_order!r}; it must be dmy or mdy.")
-        kinds = [*set(self.number_column), *set(self.category_column), *set(self.date_column)]
+        kinds = [*set(self.number_column), *set(self.category_column), *set(self.date_column), *set(self.text_column)]
+        kinds += filter(None, [self.image_column])
         twice = {name for name in kinds if kinds.count(name) > 1}
         if twice:
             raise InputError(f"The column {listed(twice)} is given two kinds. Name it with one option.")
@@ -81,5 +92,6 @@ class TableSettings:
 
     def named_columns(self) -> list[str]:
         """The columns that are given a kind."""
-        ids = [self.id_column] if self.id_column else []
-        return [*ids, *self.ignore_column, *self.category_column, *self.number_column, *self.date_column]
+        single = filter(None, [self.id_column, self.image_column])
+        kinds = [*self.category_column, *self.number_column, *self.date_column, *self.text_column]
+        return [*single, *self.ignore_column, *kinds]

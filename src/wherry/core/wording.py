@@ -8,7 +8,7 @@ from contextvars import ContextVar
 _FIELDS = {
     "TableSettings": (
         "label_column id_column domain_column target_domain ignore_column category_column number_column date_column "
-        "date_order shared_columns no_header encoding separator decimal sheet"
+        "text_column text_encoder image_column date_order shared_columns no_header encoding separator decimal sheet"
     ),
     "ImageSettings": "backbone pooling image_size pixel_range crop_mode precision no_class_names",
 }

@@ -1,9 +1,11 @@
 """The samples of one place, as they were read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+
+from wherry.data.media import Media
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +19,7 @@ class Domain:
     recipe: str | None = None  # How `embed` made these features.
     class_vectors: dict[str, np.ndarray] | None = None  # Its classes' names, by the backbone that made the features.
     label_hint: str | None = None  # Where its labels may be, if none were found.
+    media: Media = field(default_factory=Media)  # Only a table has any.
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
@@ -39,4 +42,5 @@ class Domain:
         if kept.all():
             return self
         y, categories = (None if part is None else part[kept] for part in (self.y, self.categories))
-        return replace(self, X=self.X[kept], y=y, ids=self.row_ids[kept], categories=categories)
+        media = self.media.take(kept)
+        return replace(self, X=self.X[kept], y=y, ids=self.row_ids[kept], categories=categories, media=media)

@@ -29,7 +29,8 @@ def list_folder(folder: Path) -> tuple[list[tuple[str, ...]], list[Path]]:
 def folder_domain(folder: Path, images: list[tuple[str, ...]]) -> Domain:
     """Each image is labelled by its first subfolder."""
     if not images:
-        raise InputError(f"The folder {folder} holds no images. They end in {', '.join(sorted(SUFFIXES))}.")
+        suffixes = ", ".join(sorted(SUFFIXES))
+        raise InputError(f"The folder {folder} holds no images, which end in {suffixes}, and no .txt files.")
     return Domain(
         str(folder),
         np.array([os.path.join(folder, *parts) for parts in images]),

@@ -16,8 +16,14 @@ from wherry.data.text_kinds import kind_of_text
 
 _ID = "Not used as features, since they only name or count rows"
 _ROW_NUMBER = "Taken for row numbers, and not used as features (for a measurement, give --number-column)"
-_DISTINCT = "Taken for ids, since their text differs in most rows (write measurements as plain numbers)"
-_TEXT = "Not used as features, since they hold free text (for categories, give --category-column)"
+_DISTINCT = (
+    "Taken for ids, since their text differs in most rows "
+    "(write measurements as plain numbers; for free text, give --text-column)"
+)
+_TEXT = "Taken as free text"
+_UNREAD_TEXT = "Not used as features, since they hold free text, which only wherry.label reads"
+_UNSHARED_TEXT = "Free text that is left out, since not every table has it"
+_RARE_CODES = "Not used as features, since they are often empty and hardly repeat (for free text, give --text-column)"
 _CATEGORY = "Taken as categories"
 _NO_REPEATS = "Used as features, though their whole numbers never repeat (for ids, give --ignore-column)"
 _EMPTY_IN_SOURCES = "Left out, since they are empty in the sources"
@@ -27,7 +33,7 @@ ONLY_IN_TARGET = "Left out, since the sources lack them"
 _DATE = "Taken as dates, of which the year, month, weekday and hour are features where they vary"
 _UNCLEAR_DATE = "Dates that are not used, since the day or the month may come first (say which with --date-order)"
 _EVEN_DATE = "Dates that are not used, since their month, weekday and hour do not vary in the sources"
-_REASONS = {Kind.ID: _DISTINCT, Kind.TEXT: _TEXT, Kind.CATEGORY: _CATEGORY}
+_REASONS = {Kind.ID: _DISTINCT, Kind.TEXT: _TEXT, Kind.CATEGORY: _CATEGORY, Kind.IGNORED: _RARE_CODES}
 _MIN_ROWS_WITHOUT_REPEATS = 100
 _MAX_GROUP_SHARE = 0.5  # Of different values, in a declared category with a name such as store_id.
 
@@ -44,7 +50,14 @@ class _Occurrences:
         return [(table, position) for table, position in self.places if not is_empty(table.columns[position])]
 
 
-def infer_schema(sources: Sequence[Table], target: Table | None, settings: TableSettings, notes: list[str]) -> Schema:
+def infer_schema(
+    sources: Sequence[Table],
+    target: Table | None,
+    settings: TableSettings,
+    notes: list[str],
+    *,
+    reads_text: bool = True,
+) -> Schema:
     """An option overrules a declared type, and that overrules what the values suggest."""
     tables = [*sources, target] if target else list(sources)
     chosen = _chosen_kinds(settings)
@@ -58,8 +71,13 @@ def infer_schema(sources: Sequence[Table], target: Table | None, settings: Table
         reason = None
         if kind is None:
             kind, reason = _inferred_kind(name, filled)
+        if kind is Kind.TEXT and not reads_text:
+            kind = Kind.IGNORED
+            reason = _UNREAD_TEXT
         if kind in FEATURE_KINDS:
             absence = _absence(column, filled, len(tables), target)
+            if absence == _NOT_SHARED and reason == _TEXT:  # One place's remarks are no cause to refuse a run.
+                absence = _UNSHARED_TEXT
             if absence:
                 kind = Kind.IGNORED
                 reason = absence
@@ -89,6 +107,8 @@ def _chosen_kinds(settings: TableSettings) -> dict[str, Kind]:
         Kind.NUMBER: settings.number_column,
         Kind.CATEGORY: settings.category_column,
         Kind.DATE: settings.date_column,
+        Kind.TEXT: settings.text_column,
+        Kind.IMAGE: [settings.image_column] if settings.image_column else [],
         Kind.IGNORED: settings.ignore_column,
         Kind.ID: [settings.id_column] if settings.id_column else [],
     }
@@ -116,6 +136,8 @@ def _inferred_kind(name: str, filled: list[tuple[Table, int]]) -> tuple[Kind, st
     """The kind, and what the user is told of it."""
     if not filled:
         return Kind.IGNORED, _EMPTY_IN_SOURCES
+    if any(table.header[position] == table.declared_text for table, position in filled):
+        return Kind.TEXT, None
     columns: list[Column] = [table.columns[position] for table, position in filled]
     is_declared = any(table.header[position] in table.declared_categories for table, position in filled)
     names_groups = is_declared and distinct_share(max(columns, key=len)) <= _MAX_GROUP_SHARE
@@ -123,7 +145,7 @@ def _inferred_kind(name: str, filled: list[tuple[Table, int]]) -> tuple[Kind, st
         return Kind.ID, _ID
     if is_declared:
         return Kind.CATEGORY, _CATEGORY
-    kind = kind_of_text(columns) if any(map(is_text, columns)) else Kind.NUMBER
+    kind = kind_of_text(name, columns) if any(map(is_text, columns)) else Kind.NUMBER
     if kind is not Kind.NUMBER:
         return kind, _REASONS.get(kind)
     if all(map(table_ids.may_count, columns)):

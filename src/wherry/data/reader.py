@@ -24,6 +24,7 @@ from wherry.data.table_domains import column_of, rows_by_domain, text_keeper, to
 from wherry.data.table_footers import summary_rows
 from wherry.data.table_numbers import with_numbers
 from wherry.data.table_typed import from_frame, is_frame
+from wherry.data.text_folders import is_text_file, read_text_folder
 
 
 @dataclass(eq=False)
@@ -176,6 +177,12 @@ class Reader:
         images, others = image_files.list_folder(folder)
         if not images and table_files.parquet_files(folder):
             return table_files.read_parquet(folder)
+        texts = list(filter(is_text_file, others))
+        if texts and (not images or self.settings.text_column):
+            skipped = len(images) + len(others) - len(texts)
+            if skipped:
+                self.notes.append(f"Files of {folder} that are skipped, since they do not end in .txt: {skipped:,}.")
+            return read_text_folder(folder, texts, self.settings, self.schema)
         domain = image_files.folder_domain(folder, images)
         self.stray_files += others
         if others:
@@ -188,7 +195,7 @@ class Reader:
 
     def _tidied(self, content: Domain | Table, is_file: bool) -> Domain | Table:
         """A table with its numbers read, and without summary rows."""
-        if not isinstance(content, Table):
+        if not isinstance(content, Table) or content.declared_text:
             return content
         self._first_header = self._first_header or content.header
         if self.settings.decimal:

@@ -13,10 +13,11 @@ class Kind(StrEnum):
     CATEGORY = "category"
     DATE = "date"
     TEXT = "text"
+    IMAGE = "image"
     IGNORED = "ignored"
 
 
-FEATURE_KINDS = frozenset({Kind.NUMBER, Kind.CATEGORY, Kind.DATE})
+FEATURE_KINDS = frozenset({Kind.NUMBER, Kind.CATEGORY, Kind.DATE, Kind.TEXT, Kind.IMAGE})
 
 
 @dataclass(frozen=True)

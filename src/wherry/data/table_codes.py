@@ -18,6 +18,7 @@ class Columns:
 
     names: list[str]
     category_sizes: list[int]  # The number of codes of each category.
+    has_scores: bool = False  # Whether some numbers are a classifier's scores, as those of a text are.
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ from wherry.data.table_header import HEAD_ROWS, find_header, without_blanks
 _SEPARATORS = "\t;|,"  # In a tie the comma loses: it also stands in names and numbers.
 _HEAD_CHARACTERS = 200_000
 _MIN_HEAD_LINES = 6
+_MIN_SPLIT_RATIO = 0.3  # Of the rows that a separator splits, to those that it leaves whole, as titles.
 _GAPS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "?"]
 # Not 007, nor so long a number that a float would change it.
 _is_plain_number = re.compile(r" *-?(0|[1-9]\d{0,13})([.,]\d+)?([eE][-+]?\d+)? *").fullmatch
@@ -104,7 +105,8 @@ def _even_rows(top: str, separator: str) -> float:
     if separator in top:
         with suppress(csv.Error):
             widths.update(len(row) for row in _head(top, separator)[0] if row)
-    counts = [count for width, count in widths.items() if width > 1]
+    # In a single column of free text, a few rows hold a semicolon or a bar.
+    counts = [count for width, count in widths.items() if width > 1 and count > _MIN_SPLIT_RATIO * widths[1]]
     return max(counts, default=0.5 if separator == "," else 0)
 
 

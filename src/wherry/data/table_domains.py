@@ -1,6 +1,8 @@
 """A table as a domain, by a schema."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,9 @@ from wherry.core.table_settings import TableSettings
 from wherry.data import table_ids
 from wherry.data.classes import category_key, class_key, loose_key
 from wherry.data.domain import Domain
+from wherry.data.image_files import find_root
 from wherry.data.inference import ONLY_IN_TARGET, mismatch
+from wherry.data.media import Media
 from wherry.data.schema import FEATURE_KINDS, Kind, Schema
 from wherry.data.table import Column, Table, as_arrow, as_text, cells, distinct_share, is_empty, name_key
 from wherry.data.table_dates import read_dates
@@ -51,7 +55,27 @@ def to_domain(table: Table, schema: Schema, settings: TableSettings, notes: list
     for index, name in enumerate(schema.categories):
         categories[:, index] = _category_keys(table.columns[positions[name]], schema)
     row_ids = _row_ids(table, ids, [positions[name] for name in schema.dates], settings)
-    return Domain(table.name, X, labels_of(table, settings), row_ids, categories=categories)
+    texts = {name: _strings(table.columns[positions[name]]) for name in schema.named(Kind.TEXT)}
+    images = {name: image_paths(table, positions[name]) for name in schema.named(Kind.IMAGE)}
+    labels = labels_of(table, settings)
+    return Domain(table.name, X, labels, row_ids, categories=categories, media=Media(texts, images))
+
+
+def image_paths(table: Table, position: int) -> np.ndarray:
+    """The files that a column names, and the empty text for an empty cell."""
+    names = _strings(table.columns[position])
+    filled = names[names != ""].tolist()
+    root = find_root(filled, Path(table.name)) if filled else Path()
+    if root is None:
+        raise InputError(
+            f"The column {table.header[position]!r} of {table.name} names {listed(filled, 3)}, and no such image is "
+            "found. Give paths that count from the table's folder, or whole ones."
+        )
+    return np.array([name and os.path.join(root, name.replace("\\", "/")) for name in names], object)
+
+
+def _strings(column: Column) -> np.ndarray:
+    return cells(as_text(column).fill_null(""))
 
 
 def labels_of(table: Table, settings: TableSettings) -> np.ndarray | None:
@@ -105,7 +129,7 @@ def _category_keys(column: Column, schema: Schema) -> np.ndarray:
 def rows_by_domain(table: Table, settings: TableSettings) -> dict[str, np.ndarray]:
     """For each value of the domain column, which rows have it."""
     position = table.require(settings.domain_column, "--domain-column")
-    values = cells(as_text(table.columns[position]).fill_null(""))
+    values = _strings(table.columns[position])
     if (values == "").any():
         raise InputError(f"{table.place(int((values == '').argmax()), position)} is empty. Give every row a domain.")
     key_of = {value: category_key(value) for value in dict.fromkeys(values)}
@@ -126,7 +150,7 @@ def column_of(table: Table, labels: Any) -> str | None:
 def text_keeper(settings: TableSettings, schema: Schema | None) -> Callable[[str], bool]:
     """Tells by its name whether a column stays as it is written, even if it looks like numbers: 007 is not 7."""
     names = [settings.label_column, settings.id_column, settings.domain_column]
-    names += [*settings.category_column, *settings.date_column]
+    names += [*settings.category_column, *settings.date_column, *settings.text_column]
     if schema:
         names += [name for name, kind in schema.kinds.items() if kind is not Kind.NUMBER]
     keys = {name_key(name) for name in names if name}

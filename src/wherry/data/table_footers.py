@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wherry.data.table import Column, Table, as_floats, distinct_share, is_text
+from wherry.data.text_kinds import MAX_ID_WORDS, mean_words
 
 _MAX_ROWS = 8
 _MIN_BODY_ROWS = 4
@@ -48,7 +49,8 @@ def footer_start(table: Table) -> int:
 
 
 def _names_rows(column: Column) -> bool:
-    return len(column) > 2 * _MAX_ROWS and distinct_share(column) > _ID_SHARE
+    """Free text differs from row to row too, but a review may well say "Average"."""
+    return len(column) > 2 * _MAX_ROWS and distinct_share(column) > _ID_SHARE and mean_words(column) <= MAX_ID_WORDS
 
 
 def _is_titled(table: Table, row: int) -> bool:

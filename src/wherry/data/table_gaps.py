@@ -16,9 +16,14 @@ _MOST_CATEGORIES = 100
 _MIN_SHARE = 0.1
 
 
+def least_count(n_rows: int) -> float:
+    """In how many rows a value must be, not to be rare."""
+    return max(2, min(MIN_GROUP, _MIN_SHARE * n_rows))
+
+
 def common_values(column: np.ndarray) -> list[str]:
     """The values of a category that are not rare, the commonest first."""
-    least = max(2, min(MIN_GROUP, _MIN_SHARE * len(column)))
+    least = least_count(len(column))
     counted = sorted(Counter[str](column).items(), key=lambda item: (-item[1], item[0]))
     return [value for value, count in counted if count >= least]
 

@@ -1,5 +1,6 @@
 """The kind of a column that holds text, from its values in all domains."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,8 +16,14 @@ _FEW_VALUES = 10  # So few lose little as categories, even if they are numbers.
 _MIN_COUNT = 3  # A word among numbers that comes less often is a slip.
 _MIN_WORD_SHARE = 0.02
 _MOSTLY = 0.8
-_MAX_ID_WORDS = 4
-_SCREENED_DATES = 1000
+MAX_ID_WORDS = 4
+_MAX_CODE_WORDS = 1.5
+_SCREENED_VALUES = 1000
+_TEXT_NAME = re.compile(
+    r"(?i)(.*[\W_])?(text|review|comment|message|sentence|description|title|subject|query|tweet|body|remark|note)s?"
+)
+# Scripts without spaces have about two characters to a word.
+_UNSPACED_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2}"
 _DIGITS = r"\d+([.,' ]\d+)*"
 _SIGN = r"-?[a-z]{0,3}[$€£¥₹₩₽₺₪฿₦₫₱₴<>≤≥~≈(]{1,2} ?"
 _UNIT = r"[^\d\s.,:_/-]\D{0,20}[23]?|,?-| ?[±x×] ?\d.*"
@@ -25,7 +32,7 @@ _QUANTITY = rf"({_SIGN})?({NUMBER}) ?({_UNIT})?"
 _AMOUNT = rf"({_SIGN}|((?-i:[A-Z]{{3}})|r[sp]?|kr)\.? )({NUMBER}) ?({_UNIT})?|[a-z]{{1,3}}\.?\d+(,\d{{3}})+(\.\d+)?"
 
 
-def kind_of_text(columns: Sequence[Column]) -> Kind:
+def kind_of_text(name: str, columns: Sequence[Column]) -> Kind:
     """A measurement with a unit or a stray word is a number, so that reading it ends in a message and not in chance."""
     counted = pc.value_counts(pa.chunked_array(map(as_text, columns)).drop_null())
     if len(counted) <= _FEW_VALUES and _are_words(counted.field("values").to_pylist()):
@@ -39,13 +46,26 @@ def kind_of_text(columns: Sequence[Column]) -> Kind:
     if _are_measurements(values, counts):
         return Kind.NUMBER
     recurring_share = counts[counts >= _MIN_COUNT].sum() / n_cells
+    n_words = mean_words(values.filter(counts < _MIN_COUNT))
+    # Free text has its stock phrases too, such as "no comment".
+    if len(values) > _FEW_VALUES and recurring_share < 0.5 and n_words > MAX_ID_WORDS:
+        return Kind.TEXT
     if len(values) <= max(_FEW_VALUES, n_cells / 2) or recurring_share > 1 - _MOSTLY:
         return Kind.CATEGORY
     if matches(values, _AMOUNT).mean() > _MOSTLY:
         return Kind.NUMBER
-    n_words = pc.mean(pc.count_substring(values, " ")).as_py() + 1
+    if n_words > _MAX_CODE_WORDS and _TEXT_NAME.fullmatch(name):
+        return Kind.TEXT
     is_in_most_rows = n_cells > _MOSTLY * sum(map(len, columns))
-    return Kind.ID if is_in_most_rows and n_words <= _MAX_ID_WORDS else Kind.TEXT
+    if is_in_most_rows:
+        return Kind.ID
+    return Kind.TEXT if n_words > _MAX_CODE_WORDS else Kind.IGNORED
+
+
+def mean_words(text: Column) -> float:
+    """Per filled cell; 0 if there is none."""
+    n_breaks = pc.mean(pc.count_substring_regex(text, rf"\s+|{_UNSPACED_WORD}")).as_py()
+    return 0.0 if n_breaks is None else float(n_breaks + 1)
 
 
 def _are_words(values: list[str]) -> bool:
@@ -53,7 +73,7 @@ def _are_words(values: list[str]) -> bool:
 
 
 def _holds_dates(text: Column) -> bool:
-    filled = text.filter(~matches(text, NO_DATE)).drop_null()[:_SCREENED_DATES]
+    filled = text.filter(~matches(text, NO_DATE)).drop_null()[:_SCREENED_VALUES]
     return bool(matches(filled, DATE).sum() > _MOSTLY * len(filled))
 
 

@@ -47,6 +47,7 @@ class Material:
     codes: np.ndarray  # Of the labels.
     novelty: np.ndarray  # NaN if the method has none.
     images: np.ndarray | None  # Paths or pixels.
+    texts: dict[str, np.ndarray]  # The columns of free text that the model reads.
     answers: np.ndarray | None  # The classes that came with the target; negative for none.
 
     @property

@@ -24,6 +24,7 @@ def render(material: Material) -> str:
         new_class=new_class,
         checks=[line for line in verdict.checks(summary) if line not in new_class],
         holds_values=material.cells is not None,
+        text_columns=list(material.texts),
         holds_images=material.images is not None,
         estimated=classes.estimated_bars(summary),
         measured=classes.measured_bars(material),

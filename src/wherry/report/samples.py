@@ -11,6 +11,7 @@ from wherry.report import charts
 from wherry.report.material import Material
 
 _LISTED = 12
+_EXCERPT_CHARACTERS = 200
 _MAX_SHOWN_COLUMNS = 30
 
 
@@ -69,8 +70,13 @@ def _sample(material: Material, row: int) -> dict[str, Any]:
         "confidence": material.probabilities[row, label],
         "novelty": material.novelty[row],
         "image": None if material.images is None else charts.thumbnail(material.images[row]),
+        "excerpts": [_excerpt(column[row]) for column in material.texts.values()],
         "cells": [],
     }
+
+
+def _excerpt(text: str) -> str:
+    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[:_EXCERPT_CHARACTERS]}…"
 
 
 def _are_unusual(profile: ColumnProfile, column: np.ndarray) -> np.ndarray:

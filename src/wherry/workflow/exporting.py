@@ -28,6 +28,9 @@ _MIN_FLOAT32_STEPS = 10_000  # Across a column's range. With fewer, rounding may
 def export(predictor: Predictor, inputs: Inputs, baseline: Baseline, path: Path, *, float64: bool) -> None:
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path} would hold an ONNX model. Give it the suffix .onnx.")
+    if inputs.media:
+        names = listed(column.name for column in inputs.media.columns)
+        raise InputError(f"A model that reads the texts or images of {names} cannot be exported. Use wherry predict.")
     require_replaceable([path])
     graph = Graph()
     dtype = np.float64 if float64 else np.float32

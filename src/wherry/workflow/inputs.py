@@ -20,14 +20,17 @@ from wherry.core.prefetch import prefetch
 from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
+from wherry.data.media import Media
 from wherry.data.pixels import fault_of
-from wherry.data.schema import Schema
-from wherry.data.table_codes import Vocabulary
+from wherry.data.schema import Kind, Schema
+from wherry.data.table_codes import Columns, Vocabulary
 from wherry.data.table_gaps import Completion
 
 if TYPE_CHECKING:
     from wherry.core.estimator import Adapter
+    from wherry.core.frozen import Embedded
     from wherry.deep.embedding import Embedder
+    from wherry.workflow.media_encoder import MediaEncoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +71,13 @@ class Inputs:
     schema: Schema | None = None
     completion: Completion | None = None  # For a method that takes only numbers. None if no source was a table.
     vocabulary: Vocabulary | None = None  # In its place, for a method that takes gaps and categories.
+    media: "MediaEncoder | None" = None  # For a table's columns of texts and images, if any is used.
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
     recipe: str | None = None  # Of the frozen features, whether they were made here or came from `embed`.
     keeps_images: bool = False  # The method takes images themselves, and not their frozen features.
     device: str = "auto"
+    notes: list[str] = field(default_factory=list)  # What `settle` decided for the user.
     _embedder: "Embedder | None" = field(default=None, repr=False)
 
     @property
@@ -80,8 +85,13 @@ class Inputs:
         """None until images have been embedded."""
         return self._embedder
 
-    def settle(self, domains: Sequence[Domain], estimator: "Adapter", images: ImageSettings) -> None:
-        """Decide how these domains, of which the last is the target, reach this method."""
+    def settle(
+        self, domains: Sequence[Domain], estimator: "Adapter", images: ImageSettings, harmful: Sequence[Domain] = ()
+    ) -> None:
+        """Decide how these domains, of which the last is the target, reach this method.
+
+        The encoders of texts and images do not learn from the `harmful` sources.
+        """
         self.keeps_images = estimator.takes_images and all(d.is_images or d.is_pixels for d in domains)
         if self.keeps_images:
             return
@@ -91,6 +101,10 @@ class Inputs:
             recipe = ImageRecipe.parse(next((domain.recipe for domain in domains if domain.recipe), None))
             if recipe:
                 self.images = recipe.complete(self.images)
+        if any(domain.media.columns for domain in domains):
+            if any(domain.media.images for domain in domains):
+                self.images = images.for_method(estimator)
+            self._fit_media([domain for domain in domains if domain not in harmful], estimator)
         # svmlight files state no width, so among them the largest counts.
         matrices = [domain for domain in domains if not domain.is_images]
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
@@ -101,16 +115,39 @@ class Inputs:
                 encoder = self.vocabulary = Vocabulary.of(tables)
             else:
                 encoder = self.completion = Completion.of(tables)
-            self.width = encoder.width
-            if not tables[0].X.shape[1] and not any(encoder.categories):
+            self.width = encoder.width + len(self._media_names)
+            if not tables[0].X.shape[1] and not any(encoder.categories) and not self.media:
                 raise InputError(
                     "The sources have no features: each value of their categories is too rare to learn from."
                 )
 
+    def _fit_media(self, domains: Sequence[Domain], estimator: "Adapter") -> None:
+        from wherry.workflow.media_fitting import fit_media
+
+        target = domains[-1] if estimator.adapts else None
+        media = fit_media(domains[:-1], target, self.tables, self._embed, self.notes)
+        self.media = media if media.columns else None
+        if self.schema:
+            unused = set(domains[0].media.columns) - {column.name for column in media.columns}
+            self.schema = replace(self.schema, kinds=self.schema.kinds | dict.fromkeys(unused, Kind.IGNORED))
+
+    @property
+    def _media_names(self) -> list[str]:
+        return self.media.feature_names if self.media else []
+
+    @property
+    def columns(self) -> Columns | None:
+        """What a row holds, for a method that takes categories."""
+        if self.vocabulary is None:
+            return None
+        columns = self.vocabulary.columns(self.schema)
+        names = [*self._media_names, *columns.names] if self.schema else []
+        return replace(columns, names=names, has_scores=self.media is not None)
+
     def rows(self, domain: Domain) -> Rows:
         if self.keeps_images:
             return _screened(domain) if domain.is_images else Rows(domain, domain.X)
-        rows = self._embedded(domain) if domain.is_images else self._encoded(domain)
+        rows = self._embedded(domain) if domain.is_images and not self.media else self._with_media(domain)
         self.recipe = self.recipe or rows.domain.recipe
         if rows.domain.recipe and self.recipe and not recipes_agree(rows.domain.recipe, self.recipe):
             raise InputError(
@@ -127,6 +164,15 @@ class Inputs:
                 "Give every domain the same features, with one row per sample."
             )
         return replace(rows, X=X.reshape(len(X), -1) if X.ndim > 2 else X)
+
+    def _with_media(self, domain: Domain) -> Rows:
+        """The features of texts and images come first, so that categories stay last."""
+        if self.media is None:
+            return self._encoded(replace(domain, media=Media()))
+        notes: list[str] = []
+        features = self.media.encode(domain, self._embed, notes)
+        rows = self._encoded(self.media.narrowed(domain))
+        return replace(rows, X=np.hstack([features, rows.X]), decisions=[*notes, *rows.decisions])
 
     def _encoded(self, domain: Domain) -> Rows:
         if domain.categories is None:
@@ -152,12 +198,17 @@ class Inputs:
             raise InputError(
                 f"{domain.name} holds images, but the model was made from features. Give it such features."
             )
+        features, faults = self._embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
+        assert self._embedder is not None
+        return Rows(replace(domain, recipe=str(self._embedder.stated_recipe)), features, faults)
+
+    def _embed(self, paths: list[Path], description: str) -> "Embedded":
         from wherry.deep.embedding import Embedder
 
+        assert self.images is not None
         self._embedder = self._embedder or Embedder(self.images, self.device, self.checksum)
         self.checksum = self._embedder.checksum
-        features, faults = self._embedder.embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
-        return Rows(replace(domain, recipe=str(self._embedder.stated_recipe)), features, faults)
+        return self._embedder.embed(paths, description)
 
     def to_state(self) -> State:
         # How one file was saved says nothing of tomorrow's, so only the roles of columns are kept.
@@ -169,6 +220,7 @@ class Inputs:
             "schema": self.schema and self.schema.to_state(),
             "completion": self.completion and asdict(self.completion),
             "vocabulary": self.vocabulary and asdict(self.vocabulary),
+            "media": self.media and self.media.to_state(),
             "images": images,
             "checksum": self.checksum,
             "recipe": self.recipe,
@@ -183,6 +235,7 @@ class Inputs:
             schema=state["schema"] and Schema.from_state(state["schema"]),
             completion=state["completion"] and Completion(**state["completion"]),
             vocabulary=state["vocabulary"] and Vocabulary(**state["vocabulary"]),
+            media=state["media"] and _media_encoder(state["media"]),
             images=state["images"] and ImageSettings(**state["images"]),
             checksum=state["checksum"],
             recipe=state["recipe"],
@@ -204,6 +257,13 @@ class Inputs:
 
 
 _ROLES = ("label_column", "id_column", "domain_column", "ignore_column", "shared_columns")
+
+
+def _media_encoder(state: State) -> "MediaEncoder":
+    """Its module is imported only now, since a table of numbers has no use for sparse matrices."""
+    from wherry.workflow.media_encoder import MediaEncoder
+
+    return MediaEncoder.from_state(state)
 
 
 def _screened(domain: Domain) -> Rows:

@@ -20,12 +20,13 @@ from wherry.core.outputs import require_replaceable
 from wherry.core.processes import is_first_process, on_first
 from wherry.core.table_settings import TableSettings
 from wherry.data.classes import recode
+from wherry.data.domain import Domain
 from wherry.data.reader import Reader
 from wherry.registry import DEFAULT_METHOD, build_method
 from wherry.report.material import Material
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.class_names import class_vectors
-from wherry.workflow.gathering import gather
+from wherry.workflow.gathering import Gathered, gather
 from wherry.workflow.given_labels import LabelRequest
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.labelling_loop import Loop, require_auto, require_count
@@ -120,19 +121,12 @@ def label(
         worksheet.index.askable()
         worksheet.require_nothing_lost(out)
 
-    domains = [*data.sources, data.target]
-    inputs = Inputs(tables=reader.settings, schema=reader.schema, device=device)
-    inputs.settle(domains, estimator, images or ImageSettings())
-    with _timed("features", seconds):
-        *labelled, new = [inputs.rows(domain) for domain in domains]
-        if estimator.wants_class_vectors and not (images and images.no_class_names):
-            estimator.set_params(class_vectors=class_vectors(data.sources, data.classes, inputs, reader.notes))
+    adapt = partial(_adapt, data=data, reader=reader, images=images or ImageSettings(), device=device, seconds=seconds)
+    estimator, inputs, labelled, new = adapt(estimator)
+    harmful = _harmful(estimator, data)
+    if inputs.media and harmful:  # The scores of the texts or images have learnt from them too.
+        estimator, inputs, labelled, new = adapt(estimator, harmful=harmful)
     with _timed("fit", seconds):
-        fit = partial(_fit, estimator, labelled, new, data.classes, inputs)
-        if estimator.trains_in_every_process:
-            fit()
-        else:
-            estimator = on_first(fit)
         loop = Loop(estimator, new, data.given, worksheet)
         estimator = loop.estimator()
     with _timed("predict", seconds):
@@ -162,6 +156,35 @@ def label(
     return result
 
 
+def _adapt(
+    estimator: Adapter,
+    *,
+    data: Gathered,
+    reader: Reader,
+    images: ImageSettings,
+    device: str,
+    seconds: dict[str, float],
+    harmful: Sequence[Domain] = (),
+) -> tuple[Adapter, Inputs, list[Rows], Rows]:
+    """The fitted estimator, the way to its rows, and those of the sources and the target."""
+    domains = [*data.sources, data.target]
+    inputs = Inputs(tables=reader.settings, schema=reader.schema, device=device)
+    with _timed("features", seconds):
+        inputs.settle(domains, estimator, images, harmful)
+        *labelled, new = [inputs.rows(domain) for domain in domains]
+        if estimator.wants_class_vectors and not images.no_class_names:
+            estimator.set_params(class_vectors=class_vectors(data.sources, data.classes, inputs, reader.notes))
+    with _timed("fit", seconds):
+        fit = partial(_fit, estimator, labelled, new, data.classes, inputs)
+        estimator = fit() if estimator.trains_in_every_process else on_first(fit)
+    return estimator, inputs, labelled, new
+
+
+def _harmful(estimator: Adapter, data: Gathered) -> list[Domain]:
+    verdicts = estimator.assessment.sources if estimator.assessment else []
+    return [source for source, verdict in zip(data.sources, verdicts, strict=False) if verdict.harm]
+
+
 def _material(*arguments: Any) -> Material:
     """The sources have no rows of the new classes, which come last."""
     material = report_material(*arguments)
@@ -177,7 +200,7 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
 def _timed(name: str, seconds: dict[str, float]) -> Iterator[None]:
     start = time.perf_counter()
     yield
-    seconds[name] = round(time.perf_counter() - start, 3)
+    seconds[name] = round(seconds.get(name, 0) + time.perf_counter() - start, 3)
 
 
 def _joined(parts: Sequence[Any]) -> Any:
@@ -198,5 +221,5 @@ def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.
         )
     codes = np.concatenate([source.labels for source in sources])
     domain = np.repeat(np.arange(len(parts)), [part.shape[0] for part in parts])
-    described = {"columns": inputs.vocabulary.columns(inputs.schema)} if inputs.vocabulary else {}
+    described = {"columns": inputs.columns} if inputs.columns else {}
     return estimator.fit(_joined(parts), classes[codes], domain, X_target=target.X, **described)

@@ -112,6 +112,8 @@ def _row_keys(domain: Domain, decimals: int = _UNROUNDED) -> np.ndarray:
         keys = np.concatenate([_bits(block.reshape(len(block), width), decimals) @ weights for block in blocks])
     if domain.categories is not None and domain.categories.size:
         keys += np.array([hash(tuple(row)) for row in domain.categories.tolist()]).view(np.uint64)
+    if domain.media.columns:
+        keys += np.array(list(map(hash, zip(*domain.media.columns.values(), strict=True)))).view(np.uint64)
     return keys
 
 

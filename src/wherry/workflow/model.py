@@ -110,6 +110,8 @@ class Model:
         """The samples a block at a time. `monitor` sees each block, and `require_outputs` the files being read."""
         if has_no_rows(samples):
             return
+        if self.inputs.media and tables:
+            self.inputs.media.locate(tables.text_encoder)
         reader = Reader(self.inputs.table_settings(tables), self.inputs.schema)
         for domain in reader.blocks(samples, "the input"):
             if require_outputs:

@@ -38,12 +38,8 @@ def with_reliance(
     measured = shifts[:MEASURED_COLUMNS]
     if not measured:
         return []
-    variants = [sample]
-    for shift in measured:
-        variant = sample.take(np.arange(len(sample)))
-        # The rows are in random order, so this hands each the value of a random other.
-        variant.column(shift.position)[:] = np.roll(sample.column(shift.position), 1)
-        variants.append(variant)
+    # The rows are in random order, so this hands each the value of a random other.
+    variants = [sample, *(sample.rolled(shift.position) for shift in measured)]
     rows = inputs.rows(Cells.joined(variants).to_domain())
     plain, *shuffled = np.split(predictor.predict_proba(rows.X), len(variants))
     distances = [float(np.abs(other - plain).sum(1).mean() / 2) for other in shuffled]

@@ -10,6 +10,7 @@ from wherry.assess.column_profiles import REFERENCE_ROWS, ColumnProfiles
 from wherry.assess.column_shift import MIN_NEW_ROWS, find_shifts
 from wherry.core.estimator import Adapter, FeatureLearner
 from wherry.core.task import TARGET
+from wherry.data.domain import Domain
 from wherry.report.material import POINTS, ColumnComparison, Material, Sample
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.predictions import Predictions
@@ -45,9 +46,16 @@ def report_material(
         probabilities=predictions.probabilities[readable],
         codes=predictions.codes[readable],
         novelty=predictions.novelty[readable],
-        images=shown.X if shown.is_images or shown.is_pixels else None,
+        images=_images(shown),
+        texts=shown.media.texts,
         answers=answers,
     )
+
+
+def _images(domain: Domain) -> np.ndarray | None:
+    if domain.is_images or domain.is_pixels:
+        return np.asarray(domain.X)
+    return next(iter(domain.media.images.values()), None)
 
 
 def _sample(estimator: Adapter, rows: Rows, domain: int) -> Sample:

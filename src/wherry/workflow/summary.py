@@ -28,7 +28,7 @@ def summarise(
     estimator: Adapter, data: Gathered, sources: Sequence[Rows], target: Rows, inputs: Inputs, reader: Reader
 ) -> dict[str, Any]:
     skipped = [item for rows in (*sources, target) for item in rows.skipped]
-    notes = [*reader.notes, *(note for rows in (*sources, target) for note in rows.notes)]
+    notes = [*reader.notes, *inputs.notes, *(note for rows in (*sources, target) for note in rows.notes)]
     if estimator.reduction_ is not None:
         notes.append(f"The sparse features were reduced to {estimator.reduction_['directions'].shape[1]} directions.")
     libraries = [name for name in ("numpy", "scipy", "sklearn", "lightgbm", "torch", "timm") if name in sys.modules]
@@ -62,12 +62,19 @@ def summarise(
         "features": inputs.width,
         "columns": {name: kind.value for name, kind in kinds.items()},
         "images": inputs.to_state()["images"],
+        "text_encoder": _text_encoder(inputs),
         "unlabelled_source_rows": data.unlabelled,
         "skipped": skipped + [{"path": str(path), "reason": "not an image"} for path in reader.stray_files],
         "notes": list(map(for_reader, notes)),
         "checks": checks,
         "diagnostics": diagnostics,
     } | verdict
+
+
+def _text_encoder(inputs: Inputs) -> dict[str, Any] | None:
+    if inputs.media is None or inputs.media.text_encoder is None:
+        return None
+    return {"name": inputs.media.text_encoder, "checksum": inputs.media.checksum}
 
 
 def _check(finding: Finding) -> dict[str, Any]:

@@ -1,0 +1,77 @@
+"""Texts as the vectors of a pretrained sentence encoder. This needs the extra `text`."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils import gen_batches
+from tokenizers import Tokenizer
+
+from wherry.core.errors import InputError, reading
+from wherry.core.frozen import FrozenEncoder
+from wherry.core.progress import step
+from wherry.numerics.kernels import unit_rows
+from wherry.text.sentences.networks import POOLING, TOKENIZER, checksum_of, open_network
+
+MAX_TOKENS = 256
+
+# Raise this whenever quantisation or pooling changes the vectors, so that cached ones are not reused.
+_RECIPE_VERSION = 1
+_BATCH_TOKENS = 512  # The activations of so many stay in the processor's cache.
+_OFFLINE = "A named encoder is downloaded on first use. Offline, give its folder or 'none' with --text-encoder."
+
+
+class SentenceEncoder(FrozenEncoder[str]):
+    """Gives each text a vector of length 1, from its first `MAX_TOKENS` tokens."""
+
+    batch_size = 1024  # Among so many texts, most find others of their length.
+    reader_threads = 0
+
+    def __init__(self, name: str, checksum: str | None = None) -> None:
+        """`name` is a Hugging Face name or a folder, and `checksum` that of the encoder that a model was made with."""
+        self.name = name
+        with step(f"Loading {name}"), reading(name, "a text encoder", _OFFLINE):
+            folder, self._network = open_network(name)
+            self.checksum = checksum_of([self._network.path, folder / TOKENIZER])
+            config = self._network.config
+            self.width = int(config.get("hidden_size") or config["dim"])
+            n_positions = config.get("max_position_embeddings", MAX_TOKENS) - self._network.first_position
+            self._tokenizer = _load_tokenizer(folder / TOKENIZER, min(MAX_TOKENS, n_positions))
+            pooling = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
+        if checksum not in (None, self.checksum):
+            raise InputError(
+                f"The text encoder {name} is not the one that the model was made with: its checksum differs. "
+                "Give the folder of the original with --text-encoder, or make the model again."
+            )
+        self._pools_first_token = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+        self.recipe = f"text {_RECIPE_VERSION} {self.checksum} {MAX_TOKENS} {bool(self._pools_first_token)}"
+
+    def _read(self, item: str) -> bytes:
+        return item.encode(errors="replace")
+
+    def _prepare(self, content: bytes) -> list[int]:
+        return list(self._tokenizer.encode(content.decode()).ids)
+
+    def _forward(self, inputs: list[list[int]]) -> np.ndarray:
+        """Only texts of the same length run together, so that no time goes into padding."""
+        by_length = defaultdict(list)
+        for row, tokens in enumerate(inputs):
+            by_length[len(tokens)].append(row)
+        vectors = np.empty((len(inputs), self.width), np.float32)
+        with reading(self.name, "a text encoder", "Name another with --text-encoder."):
+            for length, rows in by_length.items():
+                for batch in gen_batches(len(rows), max(1, _BATCH_TOKENS // length)):
+                    states = self._network.hidden_states(np.array([inputs[row] for row in rows[batch]], np.int64))
+                    vectors[rows[batch]] = states[:, 0] if self._pools_first_token else states.mean(1)
+        return unit_rows(vectors)
+
+
+def _load_tokenizer(path: Path, max_tokens: int) -> Any:
+    """One that cuts and does not pad. That is set in its JSON, since tokenizers 1.0 changed the methods for it."""
+    truncation = {"direction": "Right", "max_length": max_tokens, "strategy": "LongestFirst", "stride": 0}
+    tokenizer = Tokenizer.from_str(
+        json.dumps(json.loads(path.read_bytes()) | {"truncation": truncation, "padding": None})
+    )
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
