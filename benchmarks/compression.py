@@ -1,7 +1,6 @@
 """What it costs `auto` to hold no rows, and how fast its model predicts.
 
-    python benchmarks/compression.py cost [SUITE...]
-    python benchmarks/compression.py serving trees size
+    python benchmarks/compression.py cost skewed serving trees size [GROUP or SUITE...]
 
 `serving` unpacks wherry 0.1.0 from this clone's history, as auto_speed.py does.
 """
@@ -27,10 +26,12 @@ from synthetic import synthetic
 
 from wherry import AutoAdapt, label
 from wherry.auto.ensemble import Ensemble
+from wherry.core.task import TARGET
 from wherry.data.classes import encode
 
 RELEASE = "a03b75b"
 ROOT = Path(__file__).parents[1]
+GROUPS = ("tables", "measurements", "ten")
 SEEN_SHARE = 0.75
 BATCH_ROWS = 10_000
 SERVED_SUITES = ("emg-subjects", "coil20", "pacs-dinov2", "pacs-resnet18")
@@ -68,13 +69,11 @@ def accuracies(trial):
 
 
 def cost():
-    chosen = sys.argv[sys.argv.index("cost") + 1 :]
     print(f"{'':26}  target    cost new rows    cost")
-    for group in ("tables", "measurements", "ten"):
+    chosen = chosen_among([suite for group in GROUPS for suite in SUITES_BY_GROUP[group]])
+    for group in GROUPS:
         means = []
-        for suite in SUITES_BY_GROUP[group]:
-            if chosen and suite not in chosen and group not in chosen:
-                continue
+        for suite in (suite for suite in SUITES_BY_GROUP[group] if suite in chosen):
             tasks = list(trials(suite))
             after = np.mean(list(map(accuracies, tasks)), 0)
             with uncompressed():
@@ -85,9 +84,32 @@ def cost():
             show(f"Mean of {group}", np.mean(means, 0))
 
 
+def skewed():
+    """The head alone, on one draw of skewed targets, whose rare classes may not fill a group."""
+    print(f"{'':26}  target    cost")
+    means = []
+    for suite in chosen_among(SUITES_BY_GROUP["ten"]):
+        means.append(np.mean([cost_of_head(trial.skewed(0)) for trial in trials(suite)], 0))
+        show(suite, means[-1])
+    show("Mean", np.mean(means, 0))
+
+
+def cost_of_head(trial):
+    with patch.object(Ensemble, "compressed", autospec=True, side_effect=Ensemble.compressed) as compressed:
+        result = label(trial.sources, replace(trial.target, y=None))
+    estimator = result.model.estimator
+    X = estimator.dense(result.model.inputs.rows(trial.target).X)
+    y = encode(np.asarray(trial.target.y), result.classes)
+    (ensemble,) = compressed.call_args.args
+    whole = estimator.predictor().apply(ensemble.uncompressed(), X, np.full(len(X), TARGET))
+    after = 100 * np.mean(result.codes == y)
+    return after, 100 * np.mean(whole.argmax(1) == y) - after
+
+
 def chosen_among(suites):
-    """Those that the command line names, or else all."""
-    return [suite for suite in suites if suite in sys.argv] or suites
+    """Those that the command line names, by themselves or by their group, or else all."""
+    named = [suite for word in sys.argv for suite in SUITES_BY_GROUP.get(word, [word])]
+    return [suite for suite in suites if suite in named] or suites
 
 
 def show(title, numbers):
@@ -156,6 +178,6 @@ def size():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in (cost, serving, trees, size):
+    for part in (cost, skewed, serving, trees, size):
         if part.__name__ in sys.argv:
             part()

@@ -42,8 +42,9 @@ def test_with_nothing_hidden_it_gives_lightgbms_scores(n_classes):
         forest = forest_of(models, SEEN)
     rows = np.vstack([GAPPY, [0, 0, 0, 0, 9, 500]])
     expected = np.column_stack([booster_of(model).predict(rows[:, COLUMNS], raw_score=True) for model in models])
+    # Many rows and few take different ways.
     np.testing.assert_allclose(forest(rows, NO_DOMAIN), expected, atol=1e-12)
-    np.testing.assert_allclose(forest(rows[:1], NO_DOMAIN), expected[:1], atol=1e-12)
+    np.testing.assert_allclose(forest(rows[-40:], NO_DOMAIN), expected[-40:], atol=1e-12)
 
 
 def test_leaves_of_few_rows_are_dropped():

@@ -256,6 +256,8 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         return [name for base in cls.__mro__ for name in vars(base).get("saved_attributes", ())]
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
+        if not reset and self._is_plainly_valid(X):
+            return X
         if hasattr(X, "columns") and not reset:
             names = list(getattr(self, "feature_names_in_", []))
             if len(names) == len(X.columns) and set(names) == set(X.columns):
@@ -272,11 +274,20 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         return self._validated(X, reset=False)
 
+    def _is_plainly_valid(self, X: Any) -> bool:
+        """The usual case. scikit-learn's own checks take longer than labelling a row does."""
+        if hasattr(self, "feature_names_in_") or type(X) is not np.ndarray:
+            return False
+        has_right_shape = X.size > 0 and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+        return has_right_shape and X.dtype in (np.float64, np.float32) and bool(np.isfinite(X).all())
+
     def _new_rows(self, X: Any, sample_domain: Any) -> tuple[np.ndarray, np.ndarray]:
         """Validated rows, and their domains as the task coded them."""
         require_same_order(X, sample_domain=sample_domain)
         X = self.dense(self._checked(X))
-        ids = domain_ids(TARGET if sample_domain is None else sample_domain, len(X))
+        if sample_domain is None:
+            return X, np.full(len(X), TARGET)
+        ids = domain_ids(sample_domain, len(X))
         # A source that fit never saw, as in a held-out fold, is a new place like the target.
         return X, np.where(np.isin(ids, self.source_ids_), np.searchsorted(self.source_ids_, ids), TARGET)
 

@@ -10,6 +10,7 @@ from wherry.shallow.stages import Stage
 
 _BLOCK_CELLS = 2**17  # Trees times rows. Several arrays of so many bytes fit in a core's cache.
 _MIN_BLOCK_ROWS = 256
+_FEW_CELLS = 2000
 
 
 @dataclass(eq=False)
@@ -45,6 +46,12 @@ class Forest(Stage, kind="forest"):
         """Of the shape (trees, rows)."""
         passes = self._passes(X)
         leaves = np.zeros((len(self.leaf_values), len(X)), np.uint8)
+        if leaves.size <= _FEW_CELLS:
+            # Here the number of calls counts, and not their work. No row is in the leaf 255 before the last split.
+            moving = np.where(passes.take(self.split_tests, 0), self.split_leaves[..., None], np.uint8(255))
+            for split, moving_leaves in enumerate(moving):
+                leaves[leaves == moving_leaves] = split + 1
+            return leaves
         for split, (split_leaves, tests) in enumerate(zip(self.split_leaves, self.split_tests, strict=True)):
             moves = leaves == split_leaves[:, None]
             moves &= passes.take(tests, 0)

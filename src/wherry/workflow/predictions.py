@@ -34,6 +34,8 @@ class Predictions:
     def joined(parts: Sequence["Predictions"], classes: np.ndarray) -> "Predictions":
         if not parts:
             return Predictions(np.empty(0, int), classes, np.empty((0, len(classes))), np.empty(0, int), np.empty(0))
+        if len(parts) == 1:
+            return parts[0]
         fields = ("ids", "probabilities", "codes", "novelty")
         whole = {name: np.concatenate([getattr(part, name) for part in parts]) for name in fields}
         return Predictions(classes=classes, **whole)
