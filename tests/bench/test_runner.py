@@ -5,7 +5,8 @@ import pytest
 from samples import blobs, read_rows
 
 from wherry.bench.protocol import Protocol
-from wherry.bench.runner import Benchmark
+from wherry.bench.runner import Benchmark, Scores
+from wherry.bench.tables import as_text
 from wherry.bench.trials import Trial
 from wherry.data.domain import Domain
 
@@ -74,3 +75,17 @@ def test_skew_removes_a_third_of_the_classes_and_thins_the_rest():
     target = Domain("t", *blobs(600, classes=6))
     counts = np.bincount(Trial([], target, None).skewed(3).target.y, minlength=6)
     assert sorted(counts) == [0, 0, 5, 14, 37, 100]
+
+
+@pytest.mark.parametrize(("backbone", "is_said"), [("resnet18.tv_in1k", True), ("resnet101.tv_in1k", False)])
+def test_a_published_figure_for_another_backbone_is_marked(backbone, is_said):
+    found = Scores("office-caltech-images", ["a"], {"meda": np.ones((1, 1))}, True, "", backbones={"meda": backbone})
+    assert ("for the backbone resnet101, and these for resnet18" in as_text([found])) == is_said
+
+
+def test_results_of_other_code_are_not_taken_up(domains, tmp_path, monkeypatch):
+    benchmark = Benchmark(methods=["1-nn"], protocol=Protocol(target=["b.npz"]))
+    for digest in ("old", "old", "new"):
+        monkeypatch.setattr("wherry.bench.runner.code_digest", lambda digest=digest: digest)
+        benchmark.run(str(domains), None, tmp_path / "out")
+    assert len((tmp_path / "out/results.jsonl").read_text().splitlines()) == 2

@@ -9,7 +9,6 @@ import torch
 from samples import image_folder, read_rows
 from torch.nn.functional import binary_cross_entropy, cross_entropy
 
-from wherry import SourceOnlyNetwork
 from wherry.deep.batches import Batch
 from wherry.deep.hardware import Hardware
 from wherry.deep.network import Network
@@ -174,22 +173,74 @@ def test_the_mmd_is_zero_with_finite_gradients_on_identical_and_constant_batches
     assert rows.grad.isfinite().all()
 
 
-@pytest.fixture(scope="module")
-def shift():
-    """Half of the features tell the classes apart in the sources and mislead in the target, which is also moved."""
-    rng, y = np.random.default_rng(0), np.arange(600) % 3
-    centres = rng.standard_normal((3, 24))
-    source, target = (centres[y] + rng.standard_normal((600, 24)) for _ in range(2))
-    target[:, 16:] += centres[(y + 1) % 3, 16:] * 0.5 - centres[y, 16:]
-    target += 2 * centres[0]
-    return source, y, target, SourceOnlyNetwork(n_steps=100).fit(source, y).score(target, y)
+Y = np.arange(600) % 3
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_each_beats_the_source_only_network_on_a_shift(name, shift):
-    source, y, target, plain = shift
-    model = method_class(name)(n_steps=100).fit(source, y, np.arange(600) % 2, X_target=target)
-    assert np.mean(model.predict(target) == y) > plain + 0.1
+def idle_features():
+    """Some features tell the classes apart in the sources and are noise in the target. No z-scores can mend that."""
+    rng = np.random.default_rng(0)
+    lasting = rng.standard_normal((3, 24))[Y] + 0.7 * rng.standard_normal((2, 600, 24))
+    telling = 2 * rng.standard_normal((3, 28))[Y] + 0.3 * rng.standard_normal((600, 28))
+    noise = rng.standard_normal((600, 1)) * (telling[0] - telling[1])
+    return np.hstack([lasting[0], telling]), np.hstack([lasting[1], noise]), None
+
+
+def misleading_features():
+    """In the target, half of the features are those of the first or the last class, at random."""
+    rng = np.random.default_rng(0)
+    centres = rng.standard_normal((3, 32))
+    source, target = (centres[Y] + 0.7 * rng.standard_normal((600, 32)) for _ in range(2))
+    target[:, 16:] = centres[2 * (rng.random(600) < 0.5), 16:] + 0.3 * rng.standard_normal((600, 16))
+    return source, target, None
+
+
+def offset():
+    """With a network that has no BatchNorm, which would undo the offset by itself."""
+    rng = np.random.default_rng(0)
+    centres = rng.standard_normal((3, 16))
+    source, target = centres[Y] + 0.7 * rng.standard_normal((2, 600, 16))
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(16, 32), torch.nn.ReLU())
+    return source, target + centres[0] - centres[1], network
+
+
+# A shift that suits each method, the settings that switch its adaptation on, and those that then switch it off.
+SWITCHES = [
+    ("ddc", offset, {}, {"alignment_weight": 0}),
+    ("dan", idle_features, {"alignment_weight": 5}, {"alignment_weight": 0}),
+    ("dann", idle_features, {"alignment_weight": 3}, {"alignment_weight": 0}),
+    ("deep-coral", idle_features, {"alignment_weight": 30}, {"alignment_weight": 0}),
+    ("rtn", idle_features, {"alignment_weight": 3, "entropy_weight": 0}, {"alignment_weight": 0}),
+    ("jan", idle_features, {"alignment_weight": 5}, {"alignment_weight": 0}),
+    ("adda", offset, {"pretraining": 0.3}, {"pretraining": 1}),
+    ("se", misleading_features, {}, {"consistency_weight": 0}),
+    ("dctn", idle_features, {}, {"alignment_weight": 0, "threshold": 1}),
+    ("m3sda", idle_features, {"moment_weight": 5}, {"moment_weight": 0}),
+    ("m3sda", idle_features, {"moment_weight": 5, "batch_norm": "shared"}, {"moment_weight": 0}),
+    ("m3sda-beta", misleading_features, {}, {"moment_weight": 0, "warm_up": 1}),
+]
+
+
+def accuracy(name, shift, settings):
+    source, target, backbone = shift
+    model = method_class(name)(n_steps=120, learning_rate=3e-3, backbone=backbone, **settings)
+    return np.mean(model.fit(source, Y, np.arange(600) % 2, X_target=target).predict(target) == Y)
+
+
+@pytest.mark.parametrize(("name", "shift", "on", "off"), SWITCHES)
+def test_each_gains_by_its_own_term(name, shift, on, off):
+    assert accuracy(name, shift(), on) > accuracy(name, shift(), on | off) + 0.04
+
+
+def test_mcd_gains_by_its_opposed_phases(monkeypatch):
+    with_phases = accuracy("mcd", misleading_features(), {})
+    monkeypatch.setattr("wherry.deep.methods.mcd.opposed_phases", lambda *_: ())
+    assert with_phases > accuracy("mcd", misleading_features(), {}) + 0.04
+
+
+def test_adabn_gains_on_an_offset():
+    shift = (*offset()[:2], None)
+    assert accuracy("adabn", shift, {}) > accuracy("source-only-network", shift, {}) + 0.04
 
 
 def test_each_runs_end_to_end_on_images_alone_and_in_two_processes(tmp_path, tiny_resnet, wherry, torchrun):

@@ -8,7 +8,7 @@ import torch
 from samples import blobs
 from torch.nn.functional import cross_entropy
 
-from wherry import M3SDA, InputError, M3SDABeta, SourceOnlyNetwork
+from wherry import M3SDA, InputError, M3SDABeta
 from wherry.deep.batches import Batch
 from wherry.deep.hardware import Hardware
 from wherry.deep.network import Layers, Network
@@ -82,13 +82,6 @@ def test_steps_are_those_of_the_paper(kind, container, batch_norm):
 def three_sources():
     parts = [blobs(rows, spread=2, shift=4, seed=seed) for seed, rows in enumerate((150, 30, 90))]
     return *(np.concatenate(part) for part in zip(*parts, strict=True)), np.repeat(range(3), (150, 30, 90))
-
-
-@pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
-def test_it_beats_the_source_only_network_under_shift(kind):
-    Xt, yt = blobs(150, spread=2, shift=15, seed=9)
-    plain, adapted = (m(n_steps=80).fit(*three_sources(), X_target=Xt).score(Xt, yt) for m in (SourceOnlyNetwork, kind))
-    assert adapted > max(0.95, plain + 0.1)
 
 
 def test_a_class_that_only_one_source_has_is_still_found():

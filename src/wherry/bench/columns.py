@@ -14,10 +14,11 @@ from wherry.registry import build_method, method_class
 ASKED, RANDOM = "asked for", "at random"
 ALONE, POOLED_LOGISTIC, POOLED_TREES = "labels alone", "pooled logistic", "pooled LightGBM"
 
+_WITHOUT_MOMENTS = [{"source_target": "false"}, {"source_source": "false"}, {"moment_weight": "0"}]
 _WITHOUT_EACH_PART = {
     "meda": [{"manifold": "false"}, {"alignment_weight": "0"}, {"graph_weight": "0"}],
-    "m3sda": [{"source_target": "false"}, {"source_source": "false"}],
-    "m3sda-beta": [{"source_target": "false"}, {"source_source": "false"}],
+    "m3sda": _WITHOUT_MOMENTS,
+    "m3sda-beta": _WITHOUT_MOMENTS,
 }
 
 

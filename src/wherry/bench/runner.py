@@ -21,7 +21,7 @@ from wherry.bench.suite import Pairing, Suite, all_pairs, leave_one_out
 from wherry.bench.suites import find_suites
 from wherry.bench.trials import Trial
 from wherry.core.errors import InputError, InputWarning, listed
-from wherry.core.image_settings import ImageSettings
+from wherry.core.image_settings import TUNED_BACKBONE, ImageSettings
 from wherry.core.processes import once_per_machine
 from wherry.core.progress import step
 from wherry.data.domain import Domain
@@ -38,6 +38,7 @@ class Scores:
     remark: str
     records: dict[str, list[Record]] = field(default_factory=dict)  # By column: all that each run measured.
     columns: Sequence[Column] = ()
+    backbones: dict[str, str] = field(default_factory=dict)  # By column: the one that it uses on images.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,8 +123,9 @@ class Benchmark:
         remark = (
             f"Partial: {suite.name} lacks {listed(missing)}. The rest comes from: {suite.origin}" if missing else ""
         )
+        backbones = {column.title: _backbone(column, images) for column in columns}
         is_comparable = not protocol.skew and not protocol.target_rows and protocol.pairing != "single-best"
-        return Scores(suite.name, names, accuracies, is_comparable, remark, records, columns)
+        return Scores(suite.name, names, accuracies, is_comparable, remark, records, columns, backbones)
 
     def _tasks(self, suite: Suite, present: list[str], store: Store) -> list[Pairing]:
         pairing, tasks = self.protocol.pairing, suite.tasks
@@ -140,6 +142,13 @@ class Benchmark:
         if unknown := set(self.protocol.target) - {target for _, target in tasks}:
             raise InputError(f"{suite.name} has no target {listed(unknown)}. Its domains: {listed(present)}.")
         return [task for task in tasks if task[1] in self.protocol.target or not self.protocol.target]
+
+
+def _backbone(column: Column, images: ImageSettings) -> str:
+    own = images.for_method(column.estimator)
+    if column.estimator.takes_images:
+        return str(own.backbone or TUNED_BACKBONE)
+    return own.frozen_backbone
 
 
 def _embedded(inputs: Callable[[ImageSettings], Inputs], settings: ImageSettings, domain: Domain) -> Domain:

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,13 +27,17 @@ def grid(results: Sequence[Scores]) -> Grid:
     if len(results) > 1:
         means = {title: np.array([suite.accuracies[title].mean(0) for suite in results]) for title in scores.accuracies}
         scores = Scores("", [suite.suite for suite in results], means, False, "")
-    published = tomllib.loads(files("wherry.bench").joinpath("published.toml").read_text("utf-8")).get(scores.suite, {})
+    published = _published(scores.suite)
     columns = [["Task", *scores.tasks, "Mean"]]
     for title, values in scores.accuracies.items():
         columns.append([title, *map(_cell, values), _cell(values.mean(0))])
         if scores.comparable and title in published:
             columns.append(["published", *_published_cells(published[title], published.get("tasks", []), scores.tasks)])
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _published(suite: str) -> dict[str, Any]:
+    return tomllib.loads(files("wherry.bench").joinpath("published.toml").read_text("utf-8")).get(suite, {})
 
 
 def _cell(by_seed: np.ndarray) -> str:
@@ -49,7 +54,20 @@ def _published_cells(figures: list[float] | float, their_tasks: list[str], tasks
 
 
 def remarks(results: Sequence[Scores]) -> list[str]:
-    return [scores.remark for scores in results if scores.remark]
+    found = [scores.remark for scores in results if scores.remark]
+    if len(results) == 1 and results[0].comparable:
+        found += _other_backbones(results[0])
+    return found
+
+
+def _other_backbones(scores: Scores) -> list[str]:
+    published = _published(scores.suite)
+    theirs = published.get("backbone")
+    ours = {backbone for title, backbone in scores.backbones.items() if title in published}
+    others = sorted(backbone for backbone in ours if theirs and not backbone.startswith(theirs))
+    if not others:
+        return []
+    return [f"The published figures are for the backbone {theirs}, and these for {', '.join(others)}."]
 
 
 def as_text(results: Sequence[Scores]) -> str:
