@@ -2,6 +2,9 @@
 
 Each token's activations get a scale of their own. The usual dynamic quantisation has one scale for the whole batch,
 which more than doubles the error, and makes a text's vector depend on the other texts.
+
+A few channels after each LayerNorm are far larger than the rest, and would leave those only a few levels. As in
+SmoothQuant (Xiao et al., 2023), they are divided by factors that the weights take over.
 """
 
 from collections.abc import Mapping
@@ -11,6 +14,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from wherry.text.sentences.calibration import channel_sizes
+
 INPUT = "embeddings"
 
 _FUSED = "com.microsoft"  # The domain of onnxruntime's own operators.
@@ -19,19 +24,24 @@ _SIGNED_ZERO_POINT = 128
 _GELU_ZERO_POINT = 16
 _GELU_MINIMUM = 0.17
 _TINY = 1e-12
+_LEAST_SIZE = 1e-3  # Keeps the factor of an unused channel finite.
 
 
 class _Quantised(NamedTuple):
-    """Activations that equal (levels − zero_point) · scale."""
+    """Activations that equal (levels − zero_point) · scale · factors, with a scale by token and factors by channel."""
 
     levels: str
     zero_point: str
     scale: str
+    factors: np.ndarray | float = 1.0
 
 
-def bert_graph(weights: Mapping[str, np.ndarray], config: Mapping[str, Any]) -> bytes:
-    """From the tokens' summed embeddings to their last hidden states. All texts of a batch have the same length."""
-    graph = _Builder(weights, config)
+def bert_graph(weights: Mapping[str, np.ndarray], config: Mapping[str, Any], sample: np.ndarray) -> bytes:
+    """From the tokens' summed embeddings to their last hidden states. All texts of a batch have the same length.
+
+    `sample` holds the embeddings of one ordinary text.
+    """
+    graph = _Builder(weights, config, channel_sizes(weights, config, sample))
     hidden = graph.layer_norm(INPUT, "embeddings.LayerNorm")
     for layer in range(config["num_hidden_layers"]):
         hidden = graph.attention(hidden, f"encoder.layer.{layer}.attention")
@@ -53,15 +63,18 @@ def quantise_weights(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class _Builder:
     """Its methods add nodes, and take and give the names of values."""
 
-    def __init__(self, weights: Mapping[str, np.ndarray], config: Mapping[str, Any]) -> None:
+    def __init__(
+        self, weights: Mapping[str, np.ndarray], config: Mapping[str, Any], sizes: Mapping[str, np.ndarray]
+    ) -> None:
         self._weights = weights
         self._config = config
+        self._sizes = sizes
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
     def attention(self, hidden: str, name: str) -> str:
-        inputs = self._signed(hidden)
         parts = [f"{name}.self.{part}" for part in ("query", "key", "value")]
+        inputs = self._smoothed(hidden, parts)
         projections = [self._product(inputs, part) for part in parts]
         biases = self._constant(np.concatenate([self._weights[f"{part}.bias"] for part in parts]))
         heads = self._config["num_attention_heads"]
@@ -69,8 +82,9 @@ class _Builder:
         return self._residual(hidden, self._signed(context), f"{name}.output")
 
     def feed_forward(self, hidden: str, name: str) -> str:
-        wide = self._product(self._signed(hidden), f"{name}.intermediate.dense")
-        active = self._node("BiasGelu", wide, self._weight(f"{name}.intermediate.dense.bias"), domain=_FUSED)
+        widening = f"{name}.intermediate.dense"
+        wide = self._product(self._smoothed(hidden, [widening]), widening)
+        active = self._node("BiasGelu", wide, self._weight(f"{widening}.bias"), domain=_FUSED)
         quantised = self._quantised(active, active, _GELU_ZERO_POINT, _GELU_MINIMUM / _GELU_ZERO_POINT)
         return self._residual(hidden, quantised, f"{name}.output")
 
@@ -89,6 +103,12 @@ class _Builder:
         update = self._node("Add", self._product(inputs, f"{name}.dense"), self._weight(f"{name}.dense.bias"))
         return self.layer_norm(self._node("Add", update, skipped), f"{name}.LayerNorm")
 
+    def _smoothed(self, values: str, readers: list[str]) -> _Quantised:
+        """`readers` are the linear layers that take these values."""
+        largest_weights = np.max([np.abs(self._weights[f"{name}.weight"]).max(0) for name in readers], 0)
+        factors = np.sqrt((self._sizes[readers[0]] + _LEAST_SIZE) / (largest_weights + _LEAST_SIZE))
+        return self._signed(self._node("Mul", values, self._constant(1 / factors)))._replace(factors=factors)
+
     def _signed(self, values: str) -> _Quantised:
         return self._quantised(values, self._node("Abs", values), _SIGNED_ZERO_POINT, _TINY)
 
@@ -102,7 +122,7 @@ class _Builder:
 
     def _product(self, inputs: _Quantised, name: str) -> str:
         """A linear layer without its bias."""
-        levels, scale = quantise_weights(self._weights[f"{name}.weight"])
+        levels, scale = quantise_weights(self._weights[f"{name}.weight"] * inputs.factors)
         operands = [inputs.levels, self._constant(levels.T), self._constant(np.float32(1)), self._constant(scale)]
         product = self._node("MatMulIntegerToFloat", *operands, inputs.zero_point, domain=_FUSED)
         return self._node("Mul", product, inputs.scale)

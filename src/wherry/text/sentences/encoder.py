@@ -2,24 +2,26 @@
 
 import json
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.utils import gen_batches
 from tokenizers import Tokenizer
 
+from wherry.core.blocks import row_blocks
 from wherry.core.errors import InputError, reading
 from wherry.core.frozen import FrozenEncoder
 from wherry.core.progress import step
 from wherry.numerics.kernels import unit_rows
-from wherry.text.sentences.networks import POOLING, TOKENIZER, checksum_of, open_network
+from wherry.text.sentences.networks import POOLING, TOKENIZER, Forward, checksum_of, open_network
 
 MAX_TOKENS = 256
 
 # Raise this whenever quantisation or pooling changes the vectors, so that cached ones are not reused.
-_RECIPE_VERSION = 1
+_RECIPE_VERSION = 2
 _BATCH_TOKENS = 512  # The activations of so many stay in the processor's cache.
+_SAMPLE = b"The parcel came two days late, but it works well and I would buy it again. Thanks!"
 _OFFLINE = "A named encoder is downloaded on first use. Offline, give its folder or 'none' with --text-encoder."
 
 
@@ -48,6 +50,11 @@ class SentenceEncoder(FrozenEncoder[str]):
         self._pools_first_token = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
         self.recipe = f"text {_RECIPE_VERSION} {self.checksum} {MAX_TOKENS} {bool(self._pools_first_token)}"
 
+    @cached_property
+    def _hidden_states(self) -> Forward:
+        """Made at the first text that the cache lacks."""
+        return self._network.compiled(np.array(self._prepare(_SAMPLE)))
+
     def _read(self, item: str) -> bytes:
         return item.encode(errors="replace")
 
@@ -62,8 +69,8 @@ class SentenceEncoder(FrozenEncoder[str]):
         vectors = np.empty((len(inputs), self.width), np.float32)
         with reading(self.name, "a text encoder", "Name another with --text-encoder."):
             for length, rows in by_length.items():
-                for batch in gen_batches(len(rows), max(1, _BATCH_TOKENS // length)):
-                    states = self._network.hidden_states(np.array([inputs[row] for row in rows[batch]], np.int64))
+                for batch in row_blocks(len(rows), max(1, _BATCH_TOKENS // length)):
+                    states = self._hidden_states(np.array([inputs[row] for row in rows[batch]], np.int64))
                     vectors[rows[batch]] = states[:, 0] if self._pools_first_token else states.mean(1)
         return unit_rows(vectors)
 

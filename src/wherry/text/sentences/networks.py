@@ -3,8 +3,8 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,10 @@ from safetensors.numpy import load_file
 
 from wherry.core.errors import InputError
 from wherry.numerics.threads import blas_threads
+from wherry.text.sentences.bert_graph import INPUT, bert_graph
+
+# From the tokens of texts of one length to their last states, of the shape (texts, tokens, width).
+Forward = Callable[[np.ndarray], np.ndarray]
 
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
@@ -30,65 +34,58 @@ class Network(ABC):
         self.config = config
 
     @abstractmethod
-    def _graph(self) -> bytes | Path: ...
-
-    @abstractmethod
-    def _inputs(self, tokens: np.ndarray) -> dict[str, np.ndarray]: ...
-
-    def hidden_states(self, tokens: np.ndarray) -> np.ndarray:
-        """Of the shape (texts, tokens, width), for texts of one length."""
-        return np.asarray(self._session.run(None, self._inputs(tokens))[0])
+    def compiled(self, sample: np.ndarray) -> Forward:
+        """`sample` holds the tokens of one ordinary text."""
 
     @property
     def first_position(self) -> int:
         return 0 if self.config["model_type"] == "bert" else int(self.config.get("pad_token_id", -1)) + 1
 
-    @cached_property
-    def _session(self) -> Any:
-        """Made at the first text that the cache lacks."""
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = blas_threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # It stalls a busy machine.
-        # The fused operator is not vectorised, and takes five times as long as its parts.
-        unfused = ["SkipLayerNormFusion"]
-        return onnxruntime.InferenceSession(
-            self._graph(), options, ["CPUExecutionProvider"], disabled_optimizers=unfused
-        )
-
 
 class _Bert(Network):
     """From published weights, with 8-bit products."""
 
-    @cached_property
-    def _weights(self) -> dict[str, np.ndarray]:
-        return {
+    def compiled(self, sample: np.ndarray) -> Forward:
+        weights = {
             name.removeprefix("bert.").removeprefix("roberta."): tensor.astype(np.float32, copy=False)
             for name, tensor in load_file(self.path).items()
         }
-
-    def _graph(self) -> bytes:
-        from wherry.text.sentences.bert_graph import bert_graph
-
-        return bert_graph(self._weights, self.config)
-
-    def _inputs(self, tokens: np.ndarray) -> dict[str, np.ndarray]:
         # The table of words is most of the weights, so it stays out of the graph, which would copy it twice.
-        words, positions, types = (
-            self._weights[f"embeddings.{kind}_embeddings.weight"] for kind in ("word", "position", "token_type")
-        )
-        places = self.first_position + np.arange(tokens.shape[1])
-        return {self._session.get_inputs()[0].name: words[tokens] + (positions[places] + types[0])}
+        words = weights["embeddings.word_embeddings.weight"]
+        positions = weights["embeddings.position_embeddings.weight"][self.first_position :]
+        positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
+
+        def embedded(tokens: np.ndarray) -> np.ndarray:
+            return np.asarray(words[tokens] + positions[: tokens.shape[-1]])
+
+        session = _session(bert_graph(weights, self.config, embedded(sample)))
+        return lambda tokens: session.run(None, {INPUT: embedded(tokens)})[0]
 
 
 class _Exported(Network):
     """Any architecture, as its publisher exported it to ONNX."""
 
-    def _graph(self) -> Path:
-        return self.path
+    def compiled(self, sample: np.ndarray) -> Forward:
+        session = _session(self.path)
 
-    def _inputs(self, tokens: np.ndarray) -> dict[str, np.ndarray]:
-        known = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
-        return {wanted.name: known[wanted.name] for wanted in self._session.get_inputs()}
+        def forward(tokens: np.ndarray) -> np.ndarray:
+            known = {
+                "input_ids": tokens,
+                "attention_mask": np.ones_like(tokens),
+                "token_type_ids": np.zeros_like(tokens),
+            }
+            return np.asarray(session.run(None, {own.name: known[own.name] for own in session.get_inputs()})[0])
+
+        return forward
+
+
+def _session(graph: bytes | Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = blas_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # It stalls a busy machine.
+    # The fused operator is not vectorised, and takes five times as long as its parts.
+    unfused = ["SkipLayerNormFusion"]
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=unfused)
 
 
 def open_network(name: str) -> tuple[Path, Network]:
