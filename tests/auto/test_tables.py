@@ -201,7 +201,7 @@ def test_a_classifier_of_ones_own_counts_as_far_as_it_helps():
     result = label(source, target, method=AutoAdapt(estimators=[SVC(), KNeighborsClassifier(400)]))
     votes = result.summary["diagnostics"]["votes"]
     assert votes["SVC 1"] == max(votes.values()) > 3 * votes.get("KNeighborsClassifier 2", 0)
-    assert result.accuracy > label(source, target).accuracy + 0.02
+    assert 1 - result.accuracy < 0.8 * (1 - label(source, target).accuracy)
 
 
 def test_a_classifier_that_cannot_be_saved_is_refused_before_the_fit(tmp_path):

@@ -32,7 +32,7 @@ def overlapping(seed, rows=1500, turn=0.0, cuts=(0.8,)):
 def test_sources_that_differ_widen_the_interval_and_are_a_doubt():
     target = overlapping(5)
     alike = label([overlapping(seed) for seed in range(4)], target)
-    unlike = label([overlapping(seed, turn=turn) for seed, turn in enumerate([0, 0, 0, 2.5])], target)
+    unlike = label([overlapping(seed, turn=turn) for seed, turn in enumerate([0, 0, 0, 1.3])], target)
     assert ("sources-differ" in kinds(alike), "sources-differ" in kinds(unlike)) == (False, True)
     assert width(unlike) > width(alike) + 0.1
     assert alike.estimated_accuracy == pytest.approx(alike.accuracy, abs=0.04)

@@ -110,11 +110,12 @@ def cluster_gate(signs: ClusterSigns, constants: CombinerConstants) -> np.ndarra
 
 
 def aligned_gate(signs: AlignmentSigns, constants: CombinerConstants) -> np.ndarray:
-    """The more the class priors seem to differ, the more gain alignment has to show."""
+    """The more the class priors seem to differ, the more gain alignment has to show, unless offsets explain it."""
+    unexplained_shift = np.minimum(signs.label_shift, _MAX_LABEL_SHIFT) * (1 - signs.offset_fit)
     return _gate(
         constants.aligned_bias
         + constants.aligned_gain * signs.gain
-        + constants.aligned_label_shift * np.minimum(signs.label_shift, _MAX_LABEL_SHIFT)
+        + constants.aligned_label_shift * unexplained_shift
         + constants.aligned_offset_fit * signs.offset_fit
     )
 
