@@ -26,19 +26,18 @@ SOURCES = {"0.1.0": FOLDER / "src", "now": ROOT / "src"}
 
 # For each file named on standard input, the seconds that `label` takes on its task.
 WORKER = """
-import pickle, sys, time, warnings, wherry
+import pickle, sys, warnings, wherry
+from measure import timed
 warnings.simplefilter("ignore")
 for line in sys.stdin:
     sources, target = pickle.load(open(line.strip(), "rb"))
-    start = time.perf_counter()
-    wherry.label(sources, target)
-    print(time.perf_counter() - start, flush=True)
+    print(timed(lambda: wherry.label(sources, target))[1], flush=True)
 """
 
 
 def compare(title, tasks):
     """The two take turns, task by task, so that both meet the same load. The first task also warms them up."""
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": ROOT / "benchmarks"}
     workers = [
         subprocess.Popen([sys.executable, "-c", WORKER], env=os.environ | {"PYTHONPATH": str(path)}, **options)
         for path in SOURCES.values()
@@ -88,14 +87,7 @@ def widened(X, width):
 
 
 def domainnet():
-    scale.write_domains(scale.SIZES.sum())
-    found = []
-    for name, path in SOURCES.items():
-        print(name, end=": ")
-        os.environ["PYTHONPATH"] = str(path)
-        found.append(scale.label("auto"))
-    time, memory = np.divide(found[1], found[0])
-    print(f"DomainNet's size: ratio {time:.2f} in time and {memory:.2f} in memory")
+    scale.beside_release("auto", SOURCES["0.1.0"])
 
 
 if __name__ == "__main__":

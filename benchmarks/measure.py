@@ -15,13 +15,19 @@ RELEASE = "a03b75b"  # 0.1.0
 
 
 def timed(work, repeats=1):
-    """The last result, and the least time in seconds."""
+    """The last result, and the least time in seconds. With OMP_NUM_THREADS=1 that is CPU time, children's included."""
+    clock = cpu_seconds if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return result, min(times)
+
+
+def cpu_seconds():
+    children = os.times()
+    return time.process_time() + children.children_user + children.children_system
 
 
 def peak_gigabytes():

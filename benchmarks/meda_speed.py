@@ -1,4 +1,4 @@
-"""MEDA beside the textbook algorithm and SKADA's TCA. Every time covers fitting and labelling the target."""
+"""MEDA beside the textbook algorithm. Every time covers fitting and labelling the target."""
 
 import subprocess
 import sys
@@ -15,14 +15,6 @@ from wherry.bench.suites import SUITES
 
 def ours(Xs, ys, Xt):
     return MEDA().fit(Xs, ys, X_target=Xt).predict(Xt)
-
-
-def skada_tca(Xs, ys, Xt):
-    from skada import TransferComponentAnalysis
-
-    domains = np.r_[np.ones(len(Xs), int), np.full(len(Xt), -2)]
-    model = TransferComponentAnalysis(n_components=20)
-    return model.fit(np.vstack([Xs, Xt]), np.r_[ys, np.full(len(Xt), -1)], sample_domain=domains).predict(Xt)
 
 
 def tasks_of(name):
@@ -55,13 +47,6 @@ def surf():
     compare("SURF, textbook", tasks_of("office-caltech-surf"), textbook_meda.meda)
 
 
-def skada():
-    import skada  # noqa: F401 (its import is not to be timed)
-
-    for name in ("office-caltech-surf", "usps-mnist"):
-        compare(f"{name}, SKADA's TCA", tasks_of(name), skada_tca)
-
-
 def start():
     seconds = timed(
         lambda: subprocess.run([sys.executable, "-m", "wherry", "--help"], capture_output=True, check=True), 5
@@ -71,4 +56,4 @@ def start():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(large, surf, skada, start)
+    run_parts(large, surf, start)

@@ -1,6 +1,7 @@
 """DomainNet's size, and the way up to it. Each figure comes from a process of its own, through the command."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import run_parts, timed
+from measure import ROOT, run_parts, timed, unpack_release
 from synthetic import synthetic
 
 SIZES = np.array([48_837, 53_201, 75_759, 172_500, 70_386, 175_327])
@@ -108,6 +109,22 @@ def full():
     print(f"LogisticRegression: {seconds:.1f} s, {peak:.2f} GB, accuracy {float(lines[0]):.1%}", flush=True)
 
 
+def beside_release(method, release):
+    """At the full size. `release` is the folder of 0.1.0's code."""
+    write_domains(SIZES.sum())
+    found = []
+    for name, path in (("0.1.0", release), ("now", ROOT / "src")):
+        print(name, end=": ")
+        os.environ["PYTHONPATH"] = str(path)
+        found.append(label(method))
+    time, memory = np.divide(found[1], found[0])
+    print(f"{method} at DomainNet's size: ratio {time:.2f} in time and {memory:.2f} in memory", flush=True)
+
+
+def meda():
+    beside_release("meda", unpack_release(FOLDER))
+
+
 def others():
     write_domains(SIZES.sum())
     label("source-only"), label("m3sda")
@@ -134,6 +151,6 @@ def predict():
 
 if __name__ == "__main__":
     try:
-        run_parts(growth, full, others, predict)
+        run_parts(growth, full, meda, others, predict)
     finally:
         shutil.rmtree(FOLDER)

@@ -1,4 +1,4 @@
-"""Methods on features beside SKADA's, with its default settings. Every time covers fitting and labelling the target."""
+"""Methods on features beside SKADA's. Every time covers fitting and labelling the target."""
 
 import subprocess
 import sys
@@ -10,7 +10,10 @@ from auto_tasks import domains_of
 from measure import run_parts, timed
 from skada.metrics import CircularValidation
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.svm import SVC
 
 import wherry
 from wherry.bench.suites import SUITES
@@ -45,18 +48,36 @@ def compare(title, tasks, ours, theirs):
     )
 
 
+def on_unit_rows(adapter):
+    return skada.make_da_pipeline(Normalizer(), adapter, Normalizer(), KNeighborsClassifier(1))
+
+
+def their_tca(X, y, side):
+    mu = 1 / (1 / np.sum(side > 0) + 1 / np.sum(side < 0))  # As dividing M by its norm, with a ridge of 1.
+    return labels(on_unit_rows(skada.TransferComponentAnalysisAdapter("linear", 30, mu)), X, y, side)
+
+
+def their_tjm(X, y, side):
+    adapter = skada.TransferJointMatchingAdapter(n_components=20, tradeoff=1, max_iter=4, kernel="linear")
+    return labels(on_unit_rows(adapter), X, y, side)
+
+
+def their_sa(X, y, side):
+    return labels(skada.SubspaceAlignment(KNeighborsClassifier(1), n_components=30), X, y, side)
+
+
+def their_coral(X, y, side):
+    penalties = np.array([0.1, 1, 10, 100]) / X[side > 0].var(0).sum()
+    classifier = GridSearchCV(SVC(kernel="linear"), {"C": penalties}, cv=3)
+    return labels(skada.CORAL(classifier), X, y, side)
+
+
 def baselines():
-    peers = {
-        wherry.TCA: lambda: skada.TransferComponentAnalysis(n_components=30),
-        wherry.TJM: lambda: skada.TransferJointMatching(n_components=20),
-        wherry.CORAL: skada.CORAL,
-        wherry.SA: lambda: skada.SubspaceAlignment(n_components=30),
-    }
+    """Both sides have the same kernel, dimension, rounds and kind of classifier, the same rows and the same threads."""
+    peers = {wherry.TCA: their_tca, wherry.TJM: their_tjm, wherry.CORAL: their_coral, wherry.SA: their_sa}
     tasks = list(tasks_of("office-caltech-surf", slice(None)))
     for method, peer in peers.items():
-        compare(
-            method.name, tasks, lambda *task, m=method: labels(m(), *task), lambda *task, p=peer: labels(p(), *task)
-        )
+        compare(method.name, tasks, lambda *task, method=method: labels(method(), *task), peer)
 
 
 def circular(X, y, side):
