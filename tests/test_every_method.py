@@ -26,6 +26,7 @@ from wherry.registry import METHODS, method_class
 
 NAMES = [name for name, home in METHODS.items() if ".deep." not in home or find_spec("torch")]
 ONLY_FOR_LEARNING = {"members_", "encoder_"}  # From target labels, so a model file leaves them out.
+STAGES = {"preprocessing_", "classifier_"}  # They have no equality; the tests of saved labels cover them.
 (Xs, ys), (Xt, yt) = blobs(120, 50, spread=6), blobs(80, 50, spread=6, shift=1, seed=1)
 X, DOMAINS = np.vstack([Xs, Xt]), np.r_[np.arange(120) % 2, np.full(80, -1)]
 
@@ -101,7 +102,7 @@ def test_a_loaded_estimator_has_its_fitted_attributes(method, tmp_path):
     fitted = {name for name in vars(method) if name.endswith("_")} - ONLY_FOR_LEARNING
     assert fitted - set(vars(loaded)) == set()
     docstrings = "".join(base.__doc__ or "" for base in type(method).__mro__ if base.__module__.startswith("wherry."))
-    documented = set(re.findall(r"(?m)(?:^ +|, )(\w+_)(?= :|,|$)", docstrings)) - ONLY_FOR_LEARNING
+    documented = set(re.findall(r"(?m)(?:^ +|, )(\w+_)(?= :|,|$)", docstrings)) - ONLY_FOR_LEARNING - STAGES
     for name in {*documented, "classes_", "feature_names_in_"}:
         assert plain(getattr(loaded, name)) == plain(getattr(method, name)), name
     assert plain(loaded.diagnostics()) == plain(method.diagnostics())

@@ -31,6 +31,8 @@ class AutoAdapt(TableAdapter):
     each domain's own. Where classes are clusters, as in embeddings and sensor data, the vote goes to kernel methods
     that align the domains, or under label shift to class Gaussians. Sources that would mislead are left out.
 
+    Further parameters and fitted attributes are those of `TableAdapter`.
+
     Parameters
     ----------
     metric : "accuracy" or "balanced-accuracy"
@@ -51,15 +53,32 @@ class AutoAdapt(TableAdapter):
 
     Attributes
     ----------
-    estimated_accuracy_ : float
-    estimated_accuracy_interval_ : pair of floats
-        On the target, from 0 to 1. They are None without a target.
+    estimated_accuracy_ : float or None
+        The accuracy to expect on the target, from 0 to 1. None without a target.
+    estimated_accuracy_interval_ : pair of floats or None
+        Its lower and upper end.
     assessment_ : Assessment
         All that the fit found out: the candidates' votes, the verdict on each source, and reasons for doubt.
     members_ : dict of lists of stages
+        From the rows that `preprocessing_` gives to each candidate's probabilities. A saved model lacks it.
     encoder_ : list of stages
-        From the rows that `preprocessing_` gives: to each candidate's probabilities, and to robust z-scores with
-        one-hot categories. A saved model does not keep these.
+        From the same rows to robust z-scores with one-hot categories. A saved model lacks it.
+
+    References
+    ----------
+    wherry's own method. Its candidates include `MEDA`, `BoostedTrees` and logistic regression.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import AutoAdapt
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = AutoAdapt().fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
+    >>> model.estimated_accuracy_ > 0.9
+    True
     """
 
     name = "auto"

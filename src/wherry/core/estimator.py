@@ -32,7 +32,24 @@ class NoTargetWarning(UserWarning):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Adapter(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier that learns from labelled sources and an unlabelled target."""
+    """A classifier that learns from labelled sources and an unlabelled target.
+
+    Parameters
+    ----------
+    random_state : int or None
+        The seed of every random choice. None draws a new one for each fit.
+
+    Attributes
+    ----------
+    classes_ : array
+        The sources' classes, in the order of the columns of `predict_proba`.
+    source_ids_ : array
+        The sources' values of `sample_domain`.
+    n_features_in_ : int
+        The number of columns that `fit` saw. Images have none.
+    feature_names_in_ : array of str
+        Their names, if `fit` was given a data frame.
+    """
 
     name: ClassVar[str]  # As `--method` and the model file spell it.
     adapts: ClassVar[bool] = True

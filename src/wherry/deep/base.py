@@ -41,6 +41,8 @@ _INFERENCE_BATCHES = {"vector": 4096, "digits": 256}
 class DeepAdapter(FeatureLearner):
     """A method that trains a network. Samples are feature vectors, image paths, or uint8 images with channels last.
 
+    Further parameters and fitted attributes are those of `Adapter`.
+
     Parameters
     ----------
     backbone : str, torch.nn.Module or None
@@ -61,11 +63,13 @@ class DeepAdapter(FeatureLearner):
     learning_rate : float or None
         The extractor's peak rate. None is 1e-4 for a pretrained backbone, 3e-4 for vectors, and else 2e-4.
     weight_decay : float
+        AdamW's.
     augmentation : "none", "light", "full" or None
         "full" also mirrors images, which harms digits and letters. None is "full" only for a pretrained backbone.
-    precision : "auto", "fp32", "bf16" or "fp16"
-        Or "int8", for a frozen backbone.
+    precision : "auto", "fp32", "bf16", "fp16" or "int8"
+        Of the backbone's arithmetic. "int8" is for a frozen one.
     device : "auto", "cpu", "cuda", "cuda:N" or "mps"
+        Where the network runs. "auto" is a GPU if there is one.
     checkpoint_seconds : float
         Time between checkpoints. A run with the same data and settings goes on from the last one.
 
@@ -73,6 +77,8 @@ class DeepAdapter(FeatureLearner):
     ----------
     losses_ : dict
         Each loss by its name, as pairs of a step and a value.
+    n_steps_ : int
+        The number of training steps.
     """
 
     trains_in_every_process = True

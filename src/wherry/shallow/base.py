@@ -17,6 +17,23 @@ from wherry.shallow.stages import Stage, from_states, holds_rows, to_states
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ShallowAdapter(Adapter):
+    """A method on feature vectors, whose fitted model is a chain of stages.
+
+    Further parameters and fitted attributes are those of `Adapter`.
+
+    Parameters
+    ----------
+    device : "auto", "cpu", "cuda" or "cuda:N"
+        Where the kernels' products run. "auto" is the CPU.
+
+    Attributes
+    ----------
+    preprocessing_ : list of stages
+        From the input rows to the method's features.
+    classifier_ : list of stages
+        From those to the probabilities.
+    """
+
     device: str = "auto"
 
     @abstractmethod

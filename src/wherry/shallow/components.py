@@ -68,14 +68,17 @@ class ComponentProblem:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ComponentEmbedder(Embedder):
-    """As in Long et al.'s experiments, rows have unit length going in and coming out.
+    """What TCA, JDA and TJM share: components from one generalised eigenproblem.
 
-    Each component is scaled to a cost of 1, and not to the variance of 1 that the constraint asks for. That gives the
-    published accuracies; whitened components lose 3 to 10 points on SURF.
+    As in Long et al.'s experiments, rows have unit length going in and coming out. Each component is scaled to a cost
+    of 1, and not to the variance of 1 that the constraint asks for, since that gives the published accuracies.
+
+    Further parameters, and the fitted attributes, are those of `Embedder`.
 
     Parameters
     ----------
     n_components : int
+        The number of features to learn.
     ridge : float or None
         λ. None is the papers' 1, and past 4,000 rows grows as the other terms do.
     kernel : "primal", "linear" or "rbf"

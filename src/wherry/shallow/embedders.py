@@ -23,6 +23,8 @@ def after(stages: list[Stage], task: Task) -> Task:
 class Embedder(FeatureAdapter):
     """Learn features, then give each row the class of the nearest source row. Several sources are pooled.
 
+    Further parameters, and the fitted attributes, are those of `ShallowAdapter`.
+
     Parameters
     ----------
     scaling : "none", "shared", "per-domain" or None

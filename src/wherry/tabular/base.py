@@ -24,7 +24,10 @@ _VECTOR_ROWS = 4000
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TableAdapter(ShallowAdapter):
-    """
+    """A method that takes data frames, missing values and categories as they are.
+
+    The parameters, and further fitted attributes, are those of `ShallowAdapter`.
+
     Attributes
     ----------
     schema_ : Schema or None

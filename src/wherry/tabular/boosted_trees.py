@@ -15,19 +15,37 @@ from wherry.tabular.trees import fit_trees
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BoostedTrees(TableAdapter):
-    """LightGBM (Ke et al., NeurIPS 2017) on the pooled sources, with its own defaults. The target is never looked at.
+    """LightGBM on the pooled sources, with its own defaults. The target is never looked at.
 
-    Gaps and categories reach the trees as they are.
+    Missing values and categories reach the trees as they are.
+
+    Further parameters, and the fitted attributes, are those of `TableAdapter`.
 
     Parameters
     ----------
     n_estimators : int
         Rounds of boosting.
     learning_rate : float
+        The factor on each tree's output.
     num_leaves : int
-        Of each tree, at most.
+        The most leaves of a tree.
     min_child_samples : int
         The fewest rows in a leaf.
+
+    References
+    ----------
+    Ke, Meng, Finley, Wang, Chen, Ma, Ye and Liu. LightGBM: A Highly Efficient Gradient Boosting Decision Tree. NeurIPS
+    2017.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import BoostedTrees
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = BoostedTrees(n_estimators=20).fit(X, y)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "boosted-trees"

@@ -19,7 +19,28 @@ from wherry.deep.pooled import discriminator, source_loss
 class ADDA(DeepAdapter):
     """Train on the sources; then train a copy of the extractor until a discriminator takes the target for the sources.
 
-    The first stage takes the share `pretraining` of the steps. In the second, the sources' network stays as it is.
+    In the second stage, the sources' network stays as it is.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    pretraining : float
+        The first stage's share of the steps, from 0 to 1.
+
+    References
+    ----------
+    Tzeng, Hoffman, Saenko and Darrell. Adversarial Discriminative Domain Adaptation. CVPR 2017.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import ADDA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = ADDA(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "adda"

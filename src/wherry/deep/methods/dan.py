@@ -15,8 +15,29 @@ from wherry.numerics.kernels import gaussian_mixture
 class DAN(BottleneckAdapter):
     """Minimise the cross-entropy plus λ times the sum of the multi-kernel MMD² at the bottleneck and at the logits.
 
-    λ is `alignment_weight`. The five Gaussian kernels count equally, where the paper solves for their weights, and the
-    MMD takes all pairs of a batch, where the paper takes a linear-time estimate.
+    The five Gaussian kernels count equally, where the paper solves for their weights. The MMD takes all pairs of a
+    batch, where the paper takes a linear-time estimate.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    alignment_weight : float
+        λ.
+
+    References
+    ----------
+    Long, Cao, Wang and Jordan. Learning Transferable Features with Deep Adaptation Networks. ICML 2015.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import DAN
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = DAN(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "dan"

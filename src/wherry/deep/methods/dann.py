@@ -17,7 +17,28 @@ from wherry.deep.pooled import both_sides, discriminator, ramp, source_loss
 class DANN(DeepAdapter):
     """A discriminator learns to tell the domains apart; the extractor lowers the cross-entropy − λ times its loss.
 
-    λ rises from 0 to `alignment_weight`. The two domains count equally.
+    The two domains count equally.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    alignment_weight : float
+        The value that λ rises to, from 0.
+
+    References
+    ----------
+    Ganin and Lempitsky. Unsupervised Domain Adaptation by Backpropagation. ICML 2015.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import DANN
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = DANN(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "dann"

@@ -26,9 +26,33 @@ class _Tallies(nn.Module):
 class DCTN(DeepAdapter):
     """One discriminator D_j and one classifier per source, which counts by the perplexity −log(1 − D_j(x)) + α_j.
 
-    The extractor confuses the discriminator that parts its source from the target best. Target samples whose weighted
-    vote is above `threshold` train the classifiers too. A source has no say on a class that it lacks.
-    The paper alternates the two stages by epoch after pretraining; here they alternate by batch, and rise from 0.
+    The extractor confuses the discriminator that separates its source from the target best. A source has no vote on a
+    class that it lacks. The paper alternates the two stages by epoch after pretraining; here they alternate by batch,
+    and the target's terms rise from 0.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    alignment_weight : float
+        The weight of the confusion loss.
+    threshold : float
+        Target samples whose weighted vote is above this train the classifiers too.
+
+    References
+    ----------
+    Xu, Chen, Zuo, Yan and Lin. Deep Cocktail Network: Multi-source Unsupervised Domain Adaptation with Category Shift.
+    CVPR 2018.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import DCTN
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = DCTN(n_steps=20).fit(X, y, sample_domain=[0, 1] * 60, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "dctn"

@@ -11,7 +11,29 @@ from wherry.deep.pooled import BottleneckAdapter, source_loss
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DDC(BottleneckAdapter):
-    """Minimise the cross-entropy plus λ ‖E φ(X_s) − E φ(X_t)‖² at the bottleneck. λ is `alignment_weight`."""
+    """Minimise the cross-entropy plus λ ‖E φ(X_s) − E φ(X_t)‖², where φ is a bottleneck of 256 units.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    alignment_weight : float
+        λ.
+
+    References
+    ----------
+    Tzeng, Hoffman, Zhang, Saenko and Darrell. Deep Domain Confusion: Maximizing for Domain Invariance. 2014.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import DDC
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = DDC(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
+    """
 
     name = "ddc"
 

@@ -15,8 +15,29 @@ from wherry.numerics.kernels import gaussian_mixture
 class JAN(BottleneckAdapter):
     """Minimise the cross-entropy plus λ times the joint MMD² of the bottleneck and the class probabilities.
 
-    Its kernel is the product of the two layers' kernels. λ rises from 0 to `alignment_weight`. The MMD takes all pairs
-    of a batch, where the paper takes a linear-time estimate.
+    Its kernel is the product of the two layers' kernels. The MMD takes all pairs of a batch, where the paper takes a
+    linear-time estimate.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    alignment_weight : float
+        The value that λ rises to, from 0.
+
+    References
+    ----------
+    Long, Zhu, Wang and Jordan. Deep Transfer Learning with Joint Adaptation Networks. ICML 2017.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import JAN
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = JAN(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "jan"

@@ -32,8 +32,10 @@ _TARGET = slice(-1, None)
 class M3SDA(DeepAdapter):
     """Minimise the sum of the sources' cross-entropies, each with a classifier of its own, plus λ MD² / √width.
 
-    The paper does not divide by √width; without that, the moments of wide features drown the classification loss.
-    Besides these settings it takes those of `DeepAdapter`.
+    MD² is `moment_distance`. The paper does not divide by √width; without that, the moments of wide features drown the
+    classification loss.
+
+    Further parameters and fitted attributes are those of `DeepAdapter`.
 
     Parameters
     ----------
@@ -56,6 +58,22 @@ class M3SDA(DeepAdapter):
     ----------
     source_weights_ : array
         The weights that were used. They sum to 1.
+
+    References
+    ----------
+    Peng, Bai, Xia, Huang, Saenko and Wang. Moment Matching for Multi-Source Domain Adaptation. ICCV 2019.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import M3SDA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = M3SDA(n_steps=20).fit(X, y, sample_domain=[0, 1] * 60, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
+    >>> model.source_weights_.shape
+    (2,)
     """
 
     name = "m3sda"
@@ -161,7 +179,7 @@ class M3SDA(DeepAdapter):
 class M3SDABeta(M3SDA):
     """M3SDA with two classifiers per source. They learn to disagree on the target, and the extractor to reconcile them.
 
-    Besides these settings it takes those of `M3SDA`.
+    Further parameters, and the fitted attributes, are those of `M3SDA`.
 
     Parameters
     ----------
@@ -170,6 +188,20 @@ class M3SDABeta(M3SDA):
     warm_up : float
         The share of the steps that are plain M3SDA. Reconciling classifiers that have not yet learned the sources
         settles their early mistakes. 0 is the paper's.
+
+    References
+    ----------
+    Peng, Bai, Xia, Huang, Saenko and Wang. Moment Matching for Multi-Source Domain Adaptation. ICCV 2019.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import M3SDABeta
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = M3SDABeta(n_steps=20).fit(X, y, sample_domain=[0, 1] * 60, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "m3sda-beta"

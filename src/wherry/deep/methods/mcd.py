@@ -34,8 +34,28 @@ def opposed_phases(
 class MCD(DeepAdapter):
     """Two classifiers learn the sources and to disagree on the target, and the extractor learns to reconcile them.
 
-    Their disagreement is the mean absolute difference of their probabilities. The extractor lowers it
-    `extractor_updates` times per batch. Their mean predicts.
+    Their disagreement is the mean absolute difference of their probabilities. Their mean predicts.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    extractor_updates : int
+        How often per batch the extractor lowers the disagreement.
+
+    References
+    ----------
+    Saito, Watanabe, Ushiku and Harada. Maximum Classifier Discrepancy for Unsupervised Domain Adaptation. CVPR 2018.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import MCD
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = MCD(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "mcd"

@@ -17,8 +17,31 @@ from wherry.numerics.kernels import gaussian_mixture
 class RTN(BottleneckAdapter):
     """Minimise the cross-entropy of f_S = f_T + Δf(f_T), plus γ times f_T's entropy on the target, plus λ MMD².
 
-    The MMD is that of the tensor product of the bottleneck and f_T. f_T predicts. γ is `entropy_weight` and λ
-    `alignment_weight`. Five Gaussian kernels stand in for the paper's one.
+    The MMD is that of the tensor product of the bottleneck and f_T. f_T predicts. Five Gaussian kernels stand in for
+    the paper's one.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    alignment_weight : float
+        λ.
+    entropy_weight : float
+        γ.
+
+    References
+    ----------
+    Long, Zhu, Wang and Jordan. Unsupervised Domain Adaptation with Residual Transfer Networks. NeurIPS 2016.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import RTN
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = RTN(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "rtn"

@@ -17,11 +17,35 @@ _BALANCE_WEIGHT = 0.005
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SE(DeepAdapter):
-    """Minimise the cross-entropy plus w times the squared gap to a teacher's probabilities on the target.
+    """Minimise the cross-entropy plus w times the squared difference from a teacher's probabilities on the target.
 
-    The teacher is the student's moving average, sees another augmentation of each sample, and predicts. Only samples
-    where its confidence is above `threshold` count. A small term keeps the target's classes balanced.
-    w is `consistency_weight`. The average's `decay` starts lower, so that a short run leaves its random start behind.
+    The teacher is the student's moving average, sees another augmentation of each sample, and predicts. A small term
+    keeps the target's classes balanced.
+
+    Further parameters, and the fitted attributes, are those of `DeepAdapter`.
+
+    Parameters
+    ----------
+    consistency_weight : float
+        w.
+    threshold : float
+        Only samples where the teacher's confidence is above this count.
+    decay : float
+        The moving average's decay. It starts lower, so that a short run leaves its random weights behind.
+
+    References
+    ----------
+    French, Mackiewicz and Fisher. Self-ensembling for Visual Domain Adaptation. ICLR 2018.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import SE
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = SE(n_steps=20).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "se"

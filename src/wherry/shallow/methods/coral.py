@@ -25,6 +25,8 @@ class CORAL(Embedder):
     experiments, the SVMs are pairwise and have the kernel xAx′ᵀ. Past 4,000 source rows or 40 classes, a linear SVM
     for each class learns from xA.
 
+    Further parameters, and the fitted attributes, are those of `Embedder`.
+
     Parameters
     ----------
     ridge : float
@@ -32,6 +34,20 @@ class CORAL(Embedder):
     C : float or None
         The inverse of the SVMs' penalty, for centred rows of mean squared length 1. None chooses it by
         cross-validation on the sources, and is 1 for the linear SVMs.
+
+    References
+    ----------
+    Sun, Feng and Saenko. Return of Frustratingly Easy Domain Adaptation. AAAI 2016.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import CORAL
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = CORAL().fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "coral"

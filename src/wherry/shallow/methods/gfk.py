@@ -12,9 +12,30 @@ from wherry.shallow.stages import Linear, Stage
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GFK(Embedder):
-    """1-NN under the metric G = ∫ Φ(t)Φ(t)ᵀ dt, along the geodesic between the domains' principal subspaces.
+    """Geodesic Flow Kernel: 1-NN under the metric G = ∫ Φ(t)Φ(t)ᵀ dt.
 
-    Their dimension is `n_components`; the paper chooses it for each task by its subspace disagreement measure.
+    Φ(t) is the geodesic from the sources' principal subspace to the target's.
+
+    Further parameters, and the fitted attributes, are those of `Embedder`.
+
+    Parameters
+    ----------
+    n_components : int
+        The subspaces' dimension. The paper chooses it for each task by its subspace disagreement measure.
+
+    References
+    ----------
+    Gong, Shi, Sha and Grauman. Geodesic Flow Kernel for Unsupervised Domain Adaptation. CVPR 2012.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import GFK
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = GFK(n_components=3).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "gfk"

@@ -13,9 +13,31 @@ from wherry.shallow.stages import run
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class JDA(ComponentEmbedder):
-    """TCA with M = M₀ + Σ M_c, in up to `n_rounds` of 1-NN pseudo-labels. It takes the settings of `ComponentEmbedder`.
+    """Joint Distribution Adaptation: `TCA` with M = M₀ + Σ M_c, in rounds of 1-NN pseudo-labels.
 
-    As in the authors' experiments, M₀ counts once per class, and M is divided by its Frobenius norm.
+    M_c measures the distance of the domains' means within class c. As in the authors' experiments, M₀ counts once per
+    class, and M is divided by its Frobenius norm.
+
+    Further parameters, and the fitted attributes, are those of `ComponentEmbedder`.
+
+    Parameters
+    ----------
+    n_rounds : int
+        The most rounds of pseudo-labels. They end sooner once the labels stay the same.
+
+    References
+    ----------
+    Long, Wang, Ding, Sun and Yu. Transfer Feature Learning with Joint Distribution Adaptation. ICCV 2013.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import JDA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = JDA(n_components=4).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "jda"

@@ -16,13 +16,43 @@ from wherry.shallow.stages import ByDomain, Linear, Stage, run
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class JGSA(Embedder):
-    """Find A for the sources and B for the target, on rows of unit length, that maximise
+    """Find a projection A for the sources and B for the target, in rounds of pseudo-labels; then 1-NN.
+
+    On rows of unit length, they maximise
 
         (β between-class scatter + μ target's scatter) / (discrepancy + λ‖A − B‖² + β within-class scatter + μ‖B‖²),
 
-    with JDA's discrepancy, in up to `n_rounds` of pseudo-labels; then 1-NN. This is the paper's primal form.
-    As in the authors' experiments, the discrepancy is divided by the norm of its marginal term alone.
-    β is `between_weight`, μ `variance_weight` and λ `coupling`.
+    with `JDA`'s discrepancy. This is the paper's primal form. As in the authors' experiments, the discrepancy is
+    divided by the norm of its marginal term alone.
+
+    Further parameters, and the fitted attributes, are those of `Embedder`.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of features to learn.
+    between_weight : float
+        β.
+    variance_weight : float
+        μ.
+    coupling : float
+        λ.
+    n_rounds : int
+        The most rounds of pseudo-labels. They end sooner once the labels stay the same.
+
+    References
+    ----------
+    Zhang, Li and Ogunbona. Joint Geometrical and Statistical Alignment for Visual Domain Adaptation. CVPR 2017.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import JGSA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = JGSA(n_components=4).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "jgsa"

@@ -47,6 +47,8 @@ class MEDA(FeatureAdapter):
     M weighs the marginal discrepancy of the domains by 1 − μ and the classes' by μ; L is the Laplacian of the
     graph of neighbours. Several sources are pooled. `transform` gives the manifold features.
 
+    Further parameters and fitted attributes are those of `ShallowAdapter`.
+
     Parameters
     ----------
     scaling : "none", "shared", "per-domain" or None
@@ -82,6 +84,21 @@ class MEDA(FeatureAdapter):
     ----------
     mu_ : list of float
         μ in each round that ran.
+
+    References
+    ----------
+    Wang, Feng, Chen, Yu, Huang and Yu. Visual Domain Adaptation with Manifold Embedded Distribution Alignment. ACM
+    Multimedia 2018.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import MEDA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = MEDA().fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "meda"

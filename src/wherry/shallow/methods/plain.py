@@ -22,7 +22,24 @@ _DEFAULT_PENALTIES = {"rbf": 10.0, "linear": 1.0}
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NearestNeighbour(Embedder):
-    """Give each row the class of the nearest source row. The target is never looked at."""
+    """Give each row the class of the nearest source row. The target is never looked at.
+
+    The parameters and fitted attributes are those of `Embedder`.
+
+    References
+    ----------
+    Cover and Hart. Nearest Neighbor Pattern Classification. IEEE Transactions on Information Theory, 1967.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import NearestNeighbour
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = NearestNeighbour().fit(X, y)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
+    """
 
     name = "1-nn"
     adapts = False
@@ -38,12 +55,28 @@ class SVM(Embedder):
     With the RBF kernel there is one for each pair of classes, as in LIBSVM. Past 4,000 source rows or 40 classes, and
     with the linear kernel, there is one for each class against the rest; the RBF kernel then has 1,000 landmarks.
 
+    Further parameters, and the fitted attributes, are those of `Embedder`.
+
     Parameters
     ----------
     kernel : "rbf" or "linear"
         "rbf" is exp(−γ‖a − b‖²), with 1 / γ the sum of the columns' variances: on z-scores, the number of features.
     C : float or None
         The inverse of the penalty, for centred rows of mean squared length 1. None is 10 for "rbf" and 1 for "linear".
+
+    References
+    ----------
+    Cortes and Vapnik. Support-Vector Networks. Machine Learning, 1995.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import SVM
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = SVM().fit(X, y)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "svm"
@@ -72,7 +105,31 @@ class SVM(Embedder):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PCA(Embedder):
-    """Maximise the variance of sources and target together in `n_components` orthonormal directions; then 1-NN."""
+    """Maximise the variance of sources and target together in `n_components` orthonormal directions; then 1-NN.
+
+    Further parameters, and the fitted attributes, are those of `Embedder`.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of directions.
+
+    References
+    ----------
+    Pearson. On Lines and Planes of Closest Fit to Systems of Points in Space. Philosophical Magazine, 1901.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import PCA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = PCA(n_components=4).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
+    >>> model.transform(X_target).shape
+    (120, 4)
+    """
 
     name = "pca"
 

@@ -11,9 +11,32 @@ from wherry.shallow.stages import ByDomain, Linear, Stage
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SA(Embedder):
-    """Minimise ‖P_s M − P_t‖ over M, for the domains' principal directions; then 1-NN from x P_s M to x P_t.
+    """Subspace Alignment: minimise ‖P_s M − P_t‖ over M; then 1-NN from x P_s M to x P_t.
 
-    Their number is `n_components`; the paper chooses it for each task. Each domain is centred on its own mean.
+    P_s and P_t are the domains' principal directions. Each domain is centred on its own mean.
+
+    Further parameters, and the fitted attributes, are those of `Embedder`.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of directions. The paper chooses it for each task.
+
+    References
+    ----------
+    Fernando, Habrard, Sebban and Tuytelaars. Unsupervised Visual Domain Adaptation Using Subspace Alignment. ICCV 2013.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import SA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = SA(n_components=3).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
+    >>> model.transform(X_target).shape
+    (120, 3)
     """
 
     name = "sa"

@@ -16,9 +16,35 @@ from wherry.shallow.stages import Linear, Stage
 class SCA(Embedder):
     """Maximise ((1 − β) total + β between-class scatter) / (δ domain + within-class scatter + ‖W‖²); then 1-NN.
 
-    The scatters are those of an RBF kernel's features, on up to 1,000 landmarks, with the rows' mean squared distance
-    as its width where the paper has the median. Each source is a domain of its own. β is `between_weight` and δ
-    `domain_weight`; the paper chooses them and `n_components` for each task.
+    The scatters are those of an RBF kernel's features, on up to 1,000 landmarks. The kernel's width is the rows' mean
+    squared distance, where the paper has the median. Each source is a domain of its own. The paper chooses all three
+    parameters for each task.
+
+    Further parameters, and the fitted attributes, are those of `Embedder`.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of features to learn.
+    between_weight : float
+        β, from 0 to 1.
+    domain_weight : float
+        δ.
+
+    References
+    ----------
+    Ghifary, Balduzzi, Kleijn and Zhang. Scatter Component Analysis: A Unified Framework for Domain Adaptation and
+    Domain Generalization. IEEE TPAMI, 2017.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import SCA
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = SCA(n_components=2).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "sca"

@@ -27,6 +27,8 @@ _WIDE = 2048
 class SourceOnly(ShallowAdapter):
     """Logistic regression on the pooled sources. The target is never looked at.
 
+    Further parameters and fitted attributes are those of `ShallowAdapter`.
+
     Parameters
     ----------
     scaling : "z-scores", "unit-rows", "none" or None
@@ -39,10 +41,26 @@ class SourceOnly(ShallowAdapter):
 
     Attributes
     ----------
-    scaling_, C_
-        What was chosen.
+    scaling_ : str
+        The scaling that was chosen.
+    C_ : float
+        The C that was chosen.
     accuracy_ : float
-        Its cross-validated accuracy on the sources.
+        Their cross-validated accuracy on the sources.
+
+    References
+    ----------
+    Cox. The Regression Analysis of Binary Sequences. Journal of the Royal Statistical Society B, 1958.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import SourceOnly
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = SourceOnly().fit(X, y)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "source-only"

@@ -13,11 +13,35 @@ from wherry.shallow.components import ComponentEmbedder, ComponentProblem
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TJM(ComponentEmbedder):
-    """Minimise tr(AᵀKM₀KA) + λ(‖A_s‖₂,₁ + ‖A_t‖²) subject to AᵀKHKA = I; then 1-NN.
+    """Transfer Joint Matching: minimise tr(AᵀKM₀KA) + λ(‖A_s‖₂,₁ + ‖A_t‖²) subject to AᵀKHKA = I; then 1-NN.
 
-    The row-wise norm of A's source rows lets unlike source samples drop out. It is reached in `n_rounds` of
-    reweighting; the paper's 10 change little. M₀ is divided by its Frobenius norm.
-    It takes the settings of `ComponentEmbedder`.
+    The row-wise norm of A's source rows drops source samples that are unlike the target. M₀ is divided by its Frobenius
+    norm.
+
+    Further parameters, and the fitted attributes, are those of `ComponentEmbedder`.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of features to learn.
+    kernel : "linear" or "rbf"
+        There is no primal form.
+    n_rounds : int
+        Rounds of reweighting the source samples. The paper's 10 change little.
+
+    References
+    ----------
+    Long, Wang, Ding, Sun and Yu. Transfer Joint Matching for Unsupervised Domain Adaptation. CVPR 2014.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from wherry import TJM
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> X_target = X + 1
+    >>> model = TJM(n_components=4).fit(X, y, X_target=X_target)
+    >>> model.predict(X_target[:6])
+    array([2, 0, 2, 1, 1, 1])
     """
 
     name = "tjm"
