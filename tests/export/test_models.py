@@ -12,7 +12,7 @@ from samples import blobs
 from sklearn.datasets import load_svmlight_file
 from sklearn.naive_bayes import GaussianNB
 
-from wherry import AutoAdapt, InputError, InputWarning, TableSettings, label, load
+from wherry import AutoAdapt, InputError, InputWarning, RowsWarning, TableSettings, label, load
 
 FORMAT_1 = Path(__file__).parents[1] / "formats/1"
 
@@ -102,6 +102,12 @@ def test_values_that_float32_would_round_are_named_and_float64_keeps_them(tmp_pa
     assert (run_onnx(tmp_path / "model.onnx", frame)[0] != model.predict(frame)).any()
     model.export(tmp_path / "model.onnx", float64=True)
     assert (run_onnx(tmp_path / "model.onnx", frame)[0] == model.predict(frame)).all()
+
+
+def test_a_file_that_holds_rows_comes_with_a_warning(tmp_path, recwarn):
+    for method, holds_rows in (("auto", False), ("1-nn", True)):
+        label(blobs(), blobs(seed=1)[0], method=method).model.export(tmp_path / "model.onnx")
+        assert any(warning.category is RowsWarning for warning in recwarn) == holds_rows
 
 
 def test_what_cannot_be_exported_is_refused_by_name(tmp_path):

@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike
 
 from wherry.assess.column_profiles import NumberProfile
 from wherry.core.errors import InputError, InputWarning, listed
+from wherry.core.estimator import Adapter
 from wherry.core.files import replacing
 from wherry.core.outputs import require_replaceable
-from wherry.core.predictor import Predictor
 from wherry.core.progress import step
 from wherry.export.columns import table_rows
 from wherry.export.graph import Graph, Value, look_up
@@ -25,13 +25,14 @@ from wherry.workflow.inputs import Inputs
 _MIN_FLOAT32_STEPS = 10_000  # Across a column's range. With fewer, rounding may move one label in a thousand.
 
 
-def export(predictor: Predictor, inputs: Inputs, baseline: Baseline, path: Path, *, float64: bool) -> None:
+def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *, float64: bool) -> None:
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path} would hold an ONNX model. Give it the suffix .onnx.")
     if inputs.media:
         names = listed(column.name for column in inputs.media.columns)
         raise InputError(f"A model that reads the texts or images of {names} cannot be exported. Use wherry predict.")
     require_replaceable([path])
+    predictor = estimator.predictor()
     graph = Graph()
     dtype = np.float64 if float64 else np.float32
     with step("Exporting"):
@@ -49,6 +50,7 @@ def export(predictor: Predictor, inputs: Inputs, baseline: Baseline, path: Path,
         content = graph.to_bytes({"classes": json.dumps(classes.tolist())})
     with replacing(path) as (draft,):
         draft.write_bytes(content)
+    estimator.warn_of_rows()
     coarse = [] if float64 else _too_fine_for_float32(baseline)
     if coarse:
         message = f"float32 rounds the values of {listed(coarse)} enough to change labels. Export with --float64."

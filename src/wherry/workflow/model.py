@@ -140,7 +140,7 @@ class Model:
         """
         from wherry.workflow.exporting import export
 
-        export(self._method.predictor(), self.inputs, self.baseline, Path(path), float64=float64)
+        export(self.estimator, self.inputs, self.baseline, Path(path), float64=float64)
         self.estimator.warn_of_rows()
 
     def to_state(self) -> State:
