@@ -30,8 +30,13 @@ def test_missing_data_is_named(wherry, tmp_path):
     assert (status, "USPS_vs_MNIST.mat" in error) == (2, True)
 
 
-def test_the_demo_gains_from_adaptation(wherry):
-    status, out, _ = wherry("demo")
-    plain, adapted = map(float, re.findall(r"([\d.]+)%", out)[:2])
-    assert status == 0
-    assert adapted > plain + 8
+def test_the_demo_gains_from_adaptation_and_says_where_its_report_is(wherry, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):  # The second run replaces the first's files.
+        status, out, _ = wherry("demo")
+        assert status == 0
+    unadapted, adapted = map(float, re.findall(r"([\d.]+)%", out)[:2])
+    assert adapted > unadapted + 8
+    report = tmp_path / "wherry-demo" / "report.html"
+    assert report.as_uri() in out
+    assert f"{adapted}%" in report.read_text("utf-8")

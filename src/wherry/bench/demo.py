@@ -18,17 +18,22 @@ _FONTS = {
 _ROWS_PER_DOMAIN = 600
 
 
-def run_demo(out: Path | None) -> str:
+def run_demo(out: Path) -> str:
     rng = np.random.default_rng(0)
     sources = {style: _typeset(names, rng) for style, names in _FONTS.items()}
     handwritten = load_digits(return_X_y=True)
-    plain, adapted = label(sources, handwritten, method="source-only"), label(sources, handwritten, out=out)
-    return (
-        f"Sources: {len(sources) * _ROWS_PER_DOMAIN:,} typeset digits ({', '.join(sources)})\n"
-        f"Target: {len(adapted):,} handwritten digits, whose labels only score the result\n"
-        f"Accuracy without adaptation: {plain.accuracy:.1%}\n"
-        f"Accuracy with {adapted.summary['method']}: {adapted.accuracy:.1%}\n{outcome(adapted.summary)[0]}"
-    )
+    adapted = label(sources, handwritten, out=out)
+    unadapted = label(sources, handwritten, method="source-only")
+    lines = [
+        f"Sources: {len(sources) * _ROWS_PER_DOMAIN:,} typeset digits ({', '.join(sources)})",
+        f"Target: {len(adapted):,} handwritten digits, whose labels only score the result",
+        f"Accuracy without adaptation: {unadapted.accuracy:.1%}",
+        f"Accuracy with {adapted.summary['method']}: {adapted.accuracy:.1%}",
+        outcome(adapted.summary)[0],
+        f"Wrote predictions.csv, report.html, summary.json and model.safetensors to {out}",
+        f"Open the report in a browser: {(out.expanduser() / 'report.html').absolute().as_uri()}",
+    ]
+    return "\n".join(lines)
 
 
 def _typeset(names: list[str], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -241,13 +241,13 @@ def bench(
 
 
 @app.command(sort_key=6)
-def demo(*, out: Path | None = None) -> None:
+def demo(*, out: Path = Path("wherry-demo")) -> None:
     """Adapt from typeset digits to handwritten ones. Needs no download.
 
     Parameters
     ----------
     out
-        A folder for the adapted run's files.
+        The folder for the labels, the report, the summary and the model.
     """
     from wherry.bench.demo import run_demo
     from wherry.cli.terminal import say
