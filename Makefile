@@ -1,9 +1,13 @@
 PYTHON ?= python3
 
-.PHONY: demo test test-lowest clean
+.PHONY: demo docs test test-lowest clean
 
 demo: .venv/core-installed
 	.venv/bin/wherry demo
+
+# The manual with its API reference, in build/site. The tests build it too.
+docs: .venv/all-installed
+	.venv/bin/mkdocs build
 
 test: .venv/all-installed
 	.venv/bin/ruff check .
@@ -31,4 +35,4 @@ test-lowest:
 	touch $@ .venv/core-installed
 
 clean:
-	rm -rf .venv .venv-lowest .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache
+	rm -rf build .venv .venv-lowest .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

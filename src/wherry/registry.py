@@ -54,6 +54,22 @@ def register_method(method: _Method) -> _Method:
     """Let `label` and `load` find a method of your own by its `name`, in this process. It is also a class decorator.
 
     A later class of the same name replaces the earlier one, as when a notebook's cell runs again.
+
+    Parameters
+    ----------
+    method
+        A subclass of one of wherry's estimators, with a `name` of its own in lower case and hyphens.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> @wherry.register_method
+    ... class OwnSVM(wherry.SVM):
+    ...     name = "own-svm"
+    >>> wherry.label((X, y), X + 1, method="own-svm").summary["method"]
+    'own-svm'
     """
     from wherry.core.estimator import Adapter
 

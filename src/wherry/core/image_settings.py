@@ -54,6 +54,13 @@ class ImageSettings:
         How an image is made square. auto: as the backbone was trained; center: cut; squash: stretched; border: padded.
     no_class_names
         Keep the classes' names from `auto`, which otherwise learns from them with an image-text backbone.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> images = wherry.ImageSettings(backbone="resnet18.a1_in1k", image_size=112)  # For label(..., images=images).
+    >>> images.image_size, images.pooling
+    (112, 'own')
     """
 
     backbone: str | None = None

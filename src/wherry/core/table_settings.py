@@ -49,6 +49,14 @@ class TableSettings:
         The decimal mark, "." or ",". Needed only where the numbers can be read both ways.
     sheet
         The sheet of a workbook that has several.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> source = [{"height": 10 * (row % 2) + row % 7 / 2, "tree": ["elm", "oak"][row % 2]} for row in range(40)]
+    >>> tables = wherry.TableSettings(label_column="tree")
+    >>> wherry.label(source, [{"height": 1.5}, {"height": 11.5}], tables=tables).labels.tolist()
+    ['elm', 'oak']
     """
 
     label_column: str = "label"

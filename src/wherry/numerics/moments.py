@@ -23,8 +23,27 @@ def moment_distance(
 ) -> Array:
     """MD² = Σ_k [ mean over i of ‖E Xᵢᵏ − E X_Tᵏ‖ + mean over i < j of ‖E Xᵢᵏ − E Xⱼᵏ‖ ], for k up to `order`.
 
-    Powers are taken element by element. `sources` is one matrix or a list of them. The switches leave out the first
-    or the second part. Tensors keep their gradients.
+    Powers are taken element by element. Tensors keep their gradients.
+
+    Parameters
+    ----------
+    sources
+        One matrix of rows, or a list of them.
+    target
+        A matrix with the same columns.
+    order
+        The highest power.
+    source_target
+        Whether to count the first part, between each source and the target.
+    source_source
+        Whether to count the second, between pairs of sources.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from wherry import moment_distance
+    >>> float(moment_distance(np.zeros((5, 4)), np.ones((5, 4))))
+    4.0
     """
     sources = [sources] if getattr(sources, "ndim", 0) == 2 else list(sources)
     domains = _matrices(sources if target is None else [*sources, target], order)
@@ -41,7 +60,24 @@ def moment_distance(
 
 
 def cross_moment_divergence(first: Array, second: Array, order: int = 2) -> Array:
-    """The sum, over all monomials of total degree `order`, of the absolute difference of their means."""
+    """The sum, over all monomials of total degree `order`, of the absolute difference of their means.
+
+    Parameters
+    ----------
+    first
+        A matrix of rows.
+    second
+        Another with the same columns.
+    order
+        The monomials' degree. There may be 100 million of them at most.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from wherry import cross_moment_divergence
+    >>> float(cross_moment_divergence(np.zeros((5, 2)), np.ones((5, 2))))  # x², xy and y² each differ by 1.
+    3.0
+    """
     first, second = _matrices([first, second], order)
     xp, width = array_namespace(first, second), first.shape[1]
     if (count := math.comb(width + order - 1, order)) > _MOST_MONOMIALS:

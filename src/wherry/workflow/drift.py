@@ -22,17 +22,34 @@ _CHECKS_OPENING = b'{\n  "drifted": '
 
 @dataclass(frozen=True, repr=False)
 class Drift:
-    """How new samples differ from the target that a model was adapted to."""
+    """How new samples differ from the target that a model was adapted to. `Model.check` gives one.
 
-    name: str  # Of the samples.
+    Attributes
+    ----------
+    name : str
+        The samples' name, such as their file's.
+    n_rows : int
+        The number of samples.
+    is_checked : bool
+        False if the model knows too little of its target.
+    n_columns : int
+        The number of columns that were compared one by one.
+    shifts : list
+        For each shifted column, its `column`, `kind`, `effect`, `reliance` and `details`.
+    overall : Finding or None
+        What the check on whole rows found.
+    """
+
+    name: str
     n_rows: int
-    is_checked: bool  # False if the model knows too little of its target.
-    n_columns: int  # That were compared one by one.
+    is_checked: bool
+    n_columns: int
     shifts: list[ColumnShift]
-    overall: Finding | None  # From the check on whole rows.
+    overall: Finding | None
 
     @property
     def drifted(self) -> bool:
+        """Whether any column, or the rows as a whole, have shifted."""
         return bool(self.shifts or self.overall)
 
     @property
@@ -42,11 +59,12 @@ class Drift:
 
     @property
     def cause(self) -> Cause | None:
-        """None unless columns have shifted: whole rows cannot tell a broken feed from a new population."""
+        """One of "feed", "population" and "feed-and-population". None unless single columns have shifted."""
         return cause_of(self.shifts, self.n_columns) if self.shifts else None
 
     @property
     def message(self) -> str:
+        """The outcome in words."""
         if not self.is_checked:
             return shift_sentences.NOT_CHECKED
         return shift_sentences.drift_message(self.name, self.shifts, self.n_columns, self.overall)

@@ -21,7 +21,19 @@ from wherry.workflow.inputs import Inputs
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """The readable images' features, labels if they have any, and ids; and the images that were skipped."""
+    """The frozen features of the images that could be read.
+
+    Attributes
+    ----------
+    X : array of shape (images, features)
+        The features.
+    y : array or None
+        The labels, if the images have any.
+    ids : array
+        Each image's path within its folder, or as it was listed.
+    skipped : list of dicts
+        The `path` and the `reason` of each image that could not be read.
+    """
 
     X: np.ndarray
     y: np.ndarray | None
@@ -32,7 +44,33 @@ class Embedding:
 def embed(
     images: Any, *, out: PathLike | None = None, settings: ImageSettings | None = None, device: str = "auto"
 ) -> Embedding:
-    """Features of a folder, a list file or a list of image files; also written to the npz file `out`, if given."""
+    """Compute the frozen features of images. It needs the extra `deep`, and downloads the backbone on first use.
+
+    Parameters
+    ----------
+    images
+        A folder, a list file, or a list of image files.
+    out
+        An npz file to write, which `label` reads as a source or a target.
+    settings
+        The backbone, and how images reach it.
+    device
+        auto, cpu, cuda, cuda:N or mps. auto uses a CUDA GPU if there is one.
+
+    Returns
+    -------
+    Embedding
+        The features, labels and ids.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> from PIL import Image
+    >>> for colour in ("red", "blue"):
+    ...     Image.new("RGB", (64, 64), colour).save(f"{colour}.png")
+    >>> len(wherry.embed(["red.png", "blue.png"], out="features.npz").X)
+    2
+    """
     if out and Path(out).suffix.lower() != ".npz":
         raise InputError(f"{out} must end in .npz, so that it can be read again as such.")
     reader = Reader()

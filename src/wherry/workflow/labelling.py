@@ -87,6 +87,27 @@ def label(
         auto, cpu, cuda, cuda:N or mps. auto uses a CUDA GPU, and for networks only.
     tables, images
         How tables are read, and how images become features.
+
+    Returns
+    -------
+    Result
+        The target's labels, the model for new samples, and the summary.
+
+    Raises
+    ------
+    InputError
+        If an input or a setting cannot be used, or a file in `out` would be lost.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> result = wherry.label((X, y), X + 1, out="run")
+    >>> result.labels[:6]
+    array([2, 0, 2, 1, 1, 1])
+    >>> result.estimated_accuracy > 0.9
+    True
     """
     check_device(device)
     if not isinstance(tables, TableSettings | None) or not isinstance(images, ImageSettings | None):

@@ -30,7 +30,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Labels new samples from the target, given in any form that `wherry.label` takes."""
+    """Labels new samples from the target, given in any form that `wherry.label` takes.
+
+    `wherry.load` and `Result.model` give one. Where a method takes `tables`, that says how a file of new samples is
+    read, such as its encoding. The kinds of the columns are the model's.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> model = wherry.label((X, y), X + 1).model
+    >>> model.label(X[:6] + 1)
+    <Predictions: 6 samples, 3 classes>
+    >>> model.label_into("labels.csv", X + 1)
+    120
+    >>> model.check(X + 100).drifted
+    True
+    """
 
     _method: "Adapter | SavedMethod"
     inputs: Inputs
@@ -38,10 +55,12 @@ class Model:
 
     @property
     def estimator(self) -> "Adapter":
+        """The fitted method, as a scikit-learn classifier."""
         return self._method.estimator if isinstance(self._method, SavedMethod) else self._method
 
     @property
     def classes_(self) -> np.ndarray:
+        """The classes, in the order of the columns of `predict_proba`."""
         return self._method.predictor().classes_
 
     def label(self, samples: Any, *, tables: TableSettings | None = None) -> Predictions:
@@ -125,12 +144,15 @@ class Model:
                 warnings.warn(note, InputWarning, stacklevel=3)
 
     def predict(self, samples: Any) -> np.ndarray:
+        """Each sample's label."""
         return self._label(samples, None, with_novelty=False).labels
 
     def predict_proba(self, samples: Any) -> np.ndarray:
+        """Each sample's probability of each of `classes_`."""
         return self._label(samples, None, with_novelty=False).probabilities
 
     def save(self, path: PathLike) -> None:
+        """Write a model file that `wherry.load` and `wherry predict` open."""
         write_model(path, self.to_state())
 
     def export(self, path: PathLike, *, float64: bool = False) -> None:
@@ -152,10 +174,36 @@ class Model:
 
 
 def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model:
-    """Open a model file, or the one in a folder that `label` wrote. No code in the file is ever run.
+    """Open a saved model. No code in the file is ever run.
 
-    `backbone` says where the backbone's weights are now, if their folder has moved; they must be the same weights.
-    For a network that was trained on a module of your own, it is a module of the same build.
+    Parameters
+    ----------
+    path
+        A model file, or a folder that `label` wrote.
+    device
+        auto, cpu, cuda, cuda:N or mps. auto uses a CUDA GPU, and for networks only.
+    backbone
+        The folder of the backbone's weights, if it has moved; they must be the same weights. For a network that was
+        trained on a module of your own, a module of the same build.
+
+    Returns
+    -------
+    Model
+        It labels new samples as the saved one did.
+
+    Raises
+    ------
+    InputError
+        If the file is no model, is damaged, or comes from a newer wherry.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> wherry.label((X, y), X + 1).save("run")
+    >>> wherry.load("run").predict(X[:6] + 1)
+    array([2, 0, 2, 1, 1, 1])
     """
     path = Path(path).expanduser()
     tree = read_model(path / "model.safetensors" if path.is_dir() else path)

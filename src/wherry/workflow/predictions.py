@@ -14,13 +14,37 @@ from wherry.workflow.inputs import Rows
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """One entry per sample, in input order. An unreadable image has the label None, and NaN for its numbers."""
+    """One entry per sample, in input order. An unreadable image has the label None, and NaN for its numbers.
+
+    Attributes
+    ----------
+    ids : array
+        From the id column; else each image's or text's path, or each row's position.
+    classes : array
+        The classes, in the order of the columns of `probabilities`.
+    probabilities : array of shape (samples, classes)
+        Each row sums to 1.
+    codes : array
+        Each label's position in `classes`; −1 for none.
+    novelty : array
+        From 0 to 1, and high for a sample that may be of a new class. NaN if the method has no such score.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> predictions = wherry.label((X, y), X + 1).model.label(X[:6] + 1)
+    >>> predictions.labels
+    array([2, 0, 2, 1, 1, 1])
+    >>> predictions.to_csv("labels.csv", details=True)
+    """
 
     ids: np.ndarray
     classes: np.ndarray
-    probabilities: np.ndarray  # One column per class.
-    codes: np.ndarray  # Each label's position in `classes`; −1 for none.
-    novelty: np.ndarray  # From 0 to 1, and high for a sample that may be of a new class. NaN if the method has none.
+    probabilities: np.ndarray
+    codes: np.ndarray
+    novelty: np.ndarray
 
     @staticmethod
     def of(rows: Rows, predictor: Predictor, *, with_novelty: bool = True) -> "Predictions":
@@ -47,6 +71,7 @@ class Predictions:
 
     @property
     def labels(self) -> np.ndarray:
+        """Each sample's class, spelt as in the sources."""
         labels = self.classes[self.codes]
         is_skipped = self.codes < 0
         return np.where(is_skipped, np.array(None), labels) if is_skipped.any() else labels

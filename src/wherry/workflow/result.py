@@ -27,7 +27,29 @@ def result_paths(folder: PathLike) -> list[Path]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Predictions):
-    """The target's labels, the model for new samples, and the summary that goes to summary.json."""
+    """The target's labels, the model for new samples, and the summary that goes to summary.json.
+
+    `wherry.label` gives one. It also has all that `Predictions` has.
+
+    Attributes
+    ----------
+    model : Model
+        Labels new samples from the target.
+    summary : dict
+        The content of summary.json.
+
+    Examples
+    --------
+    >>> import wherry
+    >>> from sklearn.datasets import make_blobs
+    >>> X, y = make_blobs(120, n_features=8, random_state=0)
+    >>> result = wherry.label((X, y), (X + 1, y))  # The target's labels only score the result.
+    >>> result.accuracy
+    1.0
+    >>> len(result.ask(5))
+    5
+    >>> result.save("run")
+    """
 
     model: Model
     summary: dict[str, Any]
