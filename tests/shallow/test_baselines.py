@@ -211,6 +211,6 @@ def test_the_published_mean_on_surf(real_data, name, published):
 
 
 def test_a_problem_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("wherry.shallow.geometry._WIDEST_PROBLEM", 40)
+    monkeypatch.setattr("wherry.shallow.geometry._MAX_MATRIX_SIDE", 40)
     with pytest.raises(wherry.InputError, match="its limit is 40"):
         wherry.TCA().fit(Xs, ys, X_target=Xt)

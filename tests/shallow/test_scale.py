@@ -104,6 +104,6 @@ def test_rows_predicted_in_threads_keep_their_order_and_values(monkeypatch):
 def test_cross_validation_within_the_rows_span_chooses_as_in_all_columns(monkeypatch):
     X, y = (np.concatenate([part, part[:5]]) for part in blobs(90, 2500, spread=35))  # Repeats lower the rank.
     quick = SourceOnly(scaling="z-scores").fit(X, y)
-    monkeypatch.setattr("wherry.shallow.methods.source_only._WIDE", 10**6)
+    monkeypatch.setattr("wherry.shallow.methods.source_only._MIN_DUAL_COLUMNS", 10**6)
     plain = SourceOnly(scaling="z-scores").fit(X, y)
     assert (quick.C_, quick.accuracy_) == (plain.C_, pytest.approx(plain.accuracy_, abs=0.02))

@@ -11,6 +11,9 @@ from wherry.core.progress import step
 _PROBED_CELLS = 16
 _SHORTLIST = 48
 _TRAINING_ROWS_PER_CELL = 40
+_MAX_FINE_COLUMNS = 128  # Up to this width, each 4-bit code covers two columns, and beyond it four.
+_ADD_BLOCK_ROWS = 2**16
+_SEARCH_BLOCK_ROWS = 2**15
 
 
 def approximate_nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
@@ -24,18 +27,22 @@ def approximate_nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np
         """Codes cover equal slices of a row, so its width is filled up to a multiple of theirs."""
         return np.pad(X.astype(np.float32, copy=False), ((0, 0), (0, width - X.shape[1])))
 
-    slice_width = 2 if rows.shape[1] <= 128 else 4
+    if rows.shape[1] <= _MAX_FINE_COLUMNS:
+        slice_width = 2
+    else:
+        slice_width = 4
     width = slice_width * math.ceil(rows.shape[1] / slice_width)
     cells = max(1, min(math.isqrt(len(rows)), len(rows) // _TRAINING_ROWS_PER_CELL))
     index: Any = faiss.index_factory(width, f"IVF{cells},PQ{width // slice_width}x4fs,RFlat")
-    index.k_factor, faiss.extract_index_ivf(index).nprobe = max(2, _SHORTLIST / count), _PROBED_CELLS
+    index.k_factor = max(2, _SHORTLIST / count)
+    faiss.extract_index_ivf(index).nprobe = _PROBED_CELLS
     positions = np.empty((len(queries), count), np.intp)
     with step("Finding neighbours", len(rows) + len(queries)) as advance:
         index.train(prepared(rows[:: max(1, len(rows) // (cells * _TRAINING_ROWS_PER_CELL))]))
-        for block in row_blocks(len(rows), 2**16):
+        for block in row_blocks(len(rows), _ADD_BLOCK_ROWS):
             index.add(prepared(rows[block]))
             advance(block.stop - block.start)
-        for block in row_blocks(len(queries), 2**15):
+        for block in row_blocks(len(queries), _SEARCH_BLOCK_ROWS):
             positions[block] = index.search(prepared(queries[block]), count)[1]
             advance(block.stop - block.start)
     return positions

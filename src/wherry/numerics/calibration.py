@@ -1,40 +1,55 @@
-"""From scores to probabilities, and the folds that give honest scores."""
+"""From scores to probabilities, and the folds that give held-out scores."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 SHARPNESS_ROWS = 2000
+_LOG_FACTOR_BOUNDS = (-4, 5)  # For scores with a standard deviation of 1.
+_CONFIDENCE_BINS = 10
 
 
 def stratified_folds(y: np.ndarray, count: int) -> np.ndarray:
-    """Each row's fold, dealt out class by class. A class of one row is in no fold, so that it is always trained on."""
-    return np.where(np.bincount(y)[y] > 1, np.argsort(np.argsort(y, kind="stable")) % count, -1)
+    """Each row's fold, dealt out class by class. A class of one row gets −1, so that it is always trained on.
+
+    scikit-learn's StratifiedKFold would hold that row out, and fails if every class has under `count` rows.
+    """
+    rank_by_class = np.argsort(np.argsort(y, kind="stable"))
+    is_alone = np.bincount(y)[y] == 1
+    return np.where(is_alone, -1, rank_by_class % count)
 
 
 def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
-    """The factor s for which softmax(s · scores) best predicts `y`, from the first rows.
+    """Temperature scaling: the factor s for which softmax(s · scores) best predicts `y`, from the first rows.
 
-    As in Platt's scaling, each label is doubted by 1 / (n + 2), so that perfect scores give a finite factor.
+    As in Platt's scaling, the labels are smoothed by 1 / (n + 2), so that perfect scores give a finite factor.
     """
     if not len(scores):
         return 1.0
-    scores, y = scores[:SHARPNESS_ROWS].astype(np.float64), y[:SHARPNESS_ROWS]
-    spread, doubt = scores.std(1).mean() or 1, 1 / (len(y) + 2)
+    scores = scores[:SHARPNESS_ROWS].astype(np.float64)
+    y = y[:SHARPNESS_ROWS]
+    scale = scores.std(1).mean() or 1
+    smoothing = 1 / (len(y) + 2)
 
     def loss(log_factor: float) -> float:
-        logs = log_softmax(np.exp(log_factor) / spread * scores, axis=1)
-        return float(-(1 - doubt) * logs[np.arange(len(y)), y].mean() - doubt * logs.mean())
+        log_probabilities = log_softmax(np.exp(log_factor) / scale * scores, axis=1)
+        return float(
+            -(1 - smoothing) * log_probabilities[np.arange(len(y)), y].mean() - smoothing * log_probabilities.mean()
+        )
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-4, 5), options={"xatol": 0.02}).x) / spread)
-
-
-def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    """The mean gap between confidence and accuracy, over ten equal ranges of confidence."""
-    return float(np.abs(np.bincount((confidence * 10).astype(int).clip(max=9), confidence - right)).sum() / len(right))
+    log_factor = minimize_scalar(loss, bounds=_LOG_FACTOR_BOUNDS, options={"xatol": 0.02}).x
+    return float(np.exp(log_factor) / scale)
 
 
-def clearly_better(right: np.ndarray, right_before: np.ndarray) -> bool:
-    """Whether more rows were gained than lost, by two standard errors."""
-    gained, lost = np.sum(right & ~right_before), np.sum(right_before & ~right)
+def calibration_error(confidence: np.ndarray, is_correct: np.ndarray) -> float:
+    """The expected calibration error: the mean distance of confidence from accuracy, over bins of equal width."""
+    bins = (confidence * _CONFIDENCE_BINS).astype(int).clip(max=_CONFIDENCE_BINS - 1)
+    overconfidence = np.bincount(bins, confidence - is_correct)
+    return float(np.abs(overconfidence).sum() / len(is_correct))
+
+
+def clearly_better(is_correct: np.ndarray, was_correct: np.ndarray) -> bool:
+    """McNemar's test: whether more rows were gained than lost, by two standard errors."""
+    gained = np.sum(is_correct & ~was_correct)
+    lost = np.sum(was_correct & ~is_correct)
     return bool(gained - lost > 2 * np.sqrt(gained + lost))

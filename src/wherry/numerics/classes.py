@@ -13,8 +13,10 @@ def class_means(X: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarra
     """One row per class; zeros for a class without rows."""
     if weights is None:
         weights = np.ones(len(y))
-    shares = weights / np.bincount(y, weights)[y]
-    members = scipy.sparse.csr_array((shares.astype(X.dtype), (y, np.arange(len(y)))), shape=(n_classes, len(y)))
+    weights_in_class = weights / np.bincount(y, weights)[y]
+    members = scipy.sparse.csr_array(
+        (weights_in_class.astype(X.dtype), (y, np.arange(len(y)))), shape=(n_classes, len(y))
+    )
     return np.asarray(members @ X)
 
 
@@ -25,8 +27,8 @@ def total_variation(first: np.ndarray, second: np.ndarray) -> float:
 
 def brier_score(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> float:
     """The mean squared distance to the one-hot labels, from 0 to 2. A negative label is a class with no column."""
-    own = np.where(y >= 0, probabilities[np.arange(len(y)), y.clip(0)], 0)
-    return float(np.average(np.einsum("ij,ij->i", probabilities, probabilities) - 2 * own + 1, weights=weights))
+    true_class = np.where(y >= 0, probabilities[np.arange(len(y)), y.clip(0)], 0)
+    return float(np.average(np.einsum("ij,ij->i", probabilities, probabilities) - 2 * true_class + 1, weights=weights))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

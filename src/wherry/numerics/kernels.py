@@ -25,7 +25,9 @@ def rbf_kernel(A: Array, B: Array) -> Array:
     a, b = (xp.sum(X * X, axis=1, keepdims=True) / -2 for X in (A, B))
     # Two more columns put the squared lengths into the product, which saves two passes over the large result.
     exponent = xp.concat([A, a, xp.ones_like(a)], axis=1) @ xp.concat([B, xp.ones_like(b), b], axis=1).T
-    return np.exp(exponent, out=exponent) if isinstance(exponent, np.ndarray) else xp.exp(exponent)
+    if isinstance(exponent, np.ndarray):
+        return np.exp(exponent, out=exponent)
+    return xp.exp(exponent)
 
 
 def gaussian_mixture(inner_products: Array) -> Array:

@@ -10,7 +10,7 @@ from array_api_compat import array_namespace, is_torch_array
 from wherry.core.errors import InputError
 from wherry.numerics.kernels import Array
 
-_MOST_MONOMIALS = 10**8
+_MAX_MONOMIALS = 10**8
 
 
 def moment_distance(
@@ -45,17 +45,28 @@ def moment_distance(
     >>> float(moment_distance(np.zeros((5, 4)), np.ones((5, 4))))
     4.0
     """
-    sources = [sources] if getattr(sources, "ndim", 0) == 2 else list(sources)
-    domains = _matrices(sources if target is None else [*sources, target], order)
+    if getattr(sources, "ndim", 0) == 2:
+        sources = [sources]
+    else:
+        sources = list(sources)
+    domains = list(sources)
+    if target is not None:
+        domains.append(target)
+    domains = _matrices(domains, order)
     xp = array_namespace(*domains)
     moments = [xp.stack([xp.mean(X**k, axis=0) for k in range(1, order + 1)]) for X in domains]
-    own = moments[: len(sources)]
-    with_target = [(source, moments[-1]) for source in own] if source_target and target is not None else []
-    total = 0 * xp.sum(moments[0])
-    for pairs in (with_target, list(combinations(own, 2)) if source_source else []):
+    source_moments = moments[: len(sources)]
+    with_target = []
+    if source_target and target is not None:
+        with_target = [(source, moments[-1]) for source in source_moments]
+    among_sources = []
+    if source_source:
+        among_sources = list(combinations(source_moments, 2))
+    total = 0 * xp.sum(moments[0])  # A zero of the arrays' own type.
+    for pairs in (with_target, among_sources):
         if pairs:
-            gaps = xp.stack([first - second for first, second in pairs])
-            total = total + xp.sum(xp.linalg.vector_norm(gaps, axis=-1)) / len(pairs)
+            differences = xp.stack([first - second for first, second in pairs])
+            total = total + xp.sum(xp.linalg.vector_norm(differences, axis=-1)) / len(pairs)
     return total
 
 
@@ -79,8 +90,10 @@ def cross_moment_divergence(first: Array, second: Array, order: int = 2) -> Arra
     3.0
     """
     first, second = _matrices([first, second], order)
-    xp, width = array_namespace(first, second), first.shape[1]
-    if (count := math.comb(width + order - 1, order)) > _MOST_MONOMIALS:
+    xp = array_namespace(first, second)
+    width = first.shape[1]
+    count = math.comb(width + order - 1, order)
+    if count > _MAX_MONOMIALS:
         raise InputError(f"{width:,} features have {count:,} monomials of degree {order}; the limit is 100 million.")
     if order == 1:
         return xp.sum(xp.abs(xp.mean(first, axis=0) - xp.mean(second, axis=0)))

@@ -10,7 +10,7 @@ from wherry.numerics.approximate import approximate_nearest
 from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import unit_rows
 
-EXACT_PAIRS = 25_000**2
+EXACT_PAIRS = 25_000**2  # With more pairs of a query and a row, the search is approximate.
 _BLOCK_CELLS = 2**19
 
 
@@ -19,8 +19,9 @@ def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.
     # Selecting from every product costs more than the products. The best rows lie in the groups with the best
     # maxima, and those take one vectorised pass.
     depth = max(1, math.isqrt(len(rows) // count))
-    groups = -(-len(rows) // depth)
-    positions, products = np.empty((len(queries), count), np.intp), np.empty((len(queries), count), rows.dtype)
+    groups = math.ceil(len(rows) / depth)
+    positions = np.empty((len(queries), count), np.intp)
+    products = np.empty((len(queries), count), rows.dtype)
     size = max(128, _BLOCK_CELLS // len(rows))
     padded = np.empty((min(size, len(queries)), depth * groups), rows.dtype)
     padded[:, len(rows) :] = -np.inf
@@ -31,7 +32,8 @@ def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.
         candidates = (best_groups[:, :, None] + groups * np.arange(depth)).reshape(len(similarity), -1)
         values = np.take_along_axis(similarity, candidates, 1)
         best = _largest(values, count)
-        positions[block], products[block] = (np.take_along_axis(part, best, 1) for part in (candidates, values))
+        positions[block] = np.take_along_axis(candidates, best, 1)
+        products[block] = np.take_along_axis(values, best, 1)
     return positions, products
 
 
@@ -48,8 +50,11 @@ def nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray
 
 
 def exact_nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.ndarray:
+    """The nearest row r to q is the one with the largest q·r − ‖r‖² / 2, which is one inner product."""
     half_squares = np.einsum("ij,ij->i", rows, rows)[:, None] / 2
-    return most_similar(np.hstack([queries, np.ones_like(queries[:, :1])]), np.hstack([rows, -half_squares]), count)[0]
+    extended_queries = np.hstack([queries, np.ones_like(queries[:, :1])])
+    extended_rows = np.hstack([rows, -half_squares])
+    return most_similar(extended_queries, extended_rows, count)[0]
 
 
 def k_means(X: np.ndarray, centres: np.ndarray, n_steps: int) -> np.ndarray:
@@ -62,7 +67,8 @@ def k_means(X: np.ndarray, centres: np.ndarray, n_steps: int) -> np.ndarray:
 
 def cosine_graph(X: np.ndarray, n_neighbors: int) -> "scipy.sparse.csr_array":
     """Weights that join two rows, by their cosine, if either is among the other's nearest. The diagonal is 0."""
-    unit, count = unit_rows(X), min(n_neighbors + 1, len(X))
+    unit = unit_rows(X)
+    count = min(n_neighbors + 1, len(X))
     if len(X) ** 2 <= EXACT_PAIRS:
         positions, cosines = most_similar(unit, unit, count)
     else:
@@ -78,7 +84,8 @@ def cosine_graph(X: np.ndarray, n_neighbors: int) -> "scipy.sparse.csr_array":
 
 def laplacian(weights: "scipy.sparse.csr_array", *, normalised: bool) -> "scipy.sparse.csr_array":
     """D − W, or I − D^-½ W D^-½ where each row is also its own neighbour."""
-    difference = scipy.sparse.diags_array(degrees := weights.sum(1)) - weights
+    degrees = weights.sum(1)
+    difference = scipy.sparse.diags_array(degrees) - weights
     if not normalised:
         return difference.tocsr()
     scale = scipy.sparse.diags_array((degrees + 1) ** -0.5)

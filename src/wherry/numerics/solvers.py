@@ -14,7 +14,8 @@ from wherry.numerics.devices import offload
 from wherry.numerics.kernels import Array, rbf_kernel
 
 _BLOCK_ROWS = 4096
-_STRIP = 256
+_STRIP_COLUMNS = 256
+_PIVOT_TOLERANCE = 1e-5
 
 
 class KernelSolver(ABC):
@@ -25,6 +26,10 @@ class KernelSolver(ABC):
     @abstractmethod
     def _solve(self, sides: sparse.csr_array, projected: np.ndarray) -> np.ndarray:
         """Coefficients without U, for the right-hand sides `sides.T`; `projected` is `sides @ basis`."""
+
+    @abstractmethod
+    def expansion(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Centres and weights that score any row z as `rbf_kernel(z, centres) @ weights`."""
 
     def solve(self, targets: sparse.csr_array) -> np.ndarray:
         """The coefficients without U. `targets` is Yᵀ."""
@@ -52,7 +57,8 @@ class ExactSolver(KernelSolver):
     """The whole N x N kernel, and one LU factorisation."""
 
     def __init__(self, Z: np.ndarray, B: sparse.csr_array, ridge: float) -> None:
-        self._centres, self.basis = Z, offload(rbf_kernel, Z, Z)
+        self._centres = Z
+        self.basis = offload(rbf_kernel, Z, Z)
         system = B.astype(Z.dtype) @ self.basis
         system.flat[:: len(Z) + 1] += ridge
         # The transpose is in LAPACK's layout, so it is factored in place.
@@ -63,7 +69,6 @@ class ExactSolver(KernelSolver):
         return np.asarray(linalg.lu_solve(self._factors, dense, trans=1, check_finite=False))
 
     def expansion(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Centres and weights that score any row z as `rbf_kernel(z, centres) @ weights`."""
         return self._centres, coefficients
 
 
@@ -100,15 +105,18 @@ class LandmarkSolver(KernelSolver):
 def nystroem_map(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centres and an upper triangular W, for which φ = rbf_kernel(Z, centres) @ W has φφᵀ ≈ K."""
     # Pivoting drops the landmarks that others already explain, which keeps φ accurate in float32.
-    kernel = rbf_kernel(*2 * [landmarks.astype(np.float64)])
-    root, pivots, rank, _ = linalg.lapack.dpstrf(kernel.T, tol=1e-5, lower=1, overwrite_a=1)
+    precise = landmarks.astype(np.float64)
+    kernel = rbf_kernel(precise, precise)
+    root, pivots, rank, _ = linalg.lapack.dpstrf(kernel.T, tol=_PIVOT_TOLERANCE, lower=1, overwrite_a=1)
     whitening = linalg.lapack.dtrtri(np.tril(root[:rank, :rank]), lower=1)[0].T
     return landmarks[pivots[:rank] - 1], whitening.astype(landmarks.dtype)
 
 
 def _whitened_kernel(Z: Array, centres: Array, whitening: Array) -> Array:
     kernel = rbf_kernel(Z, centres)
-    for strip in reversed(list(gen_batches(kernel.shape[1], _STRIP))):  # Right to left, so that it works in place.
+    for strip in reversed(
+        list(gen_batches(kernel.shape[1], _STRIP_COLUMNS))
+    ):  # Right to left, so that it works in place.
         kernel[:, strip] = kernel[:, : strip.stop] @ whitening[: strip.stop, strip]
     return kernel
 
@@ -116,6 +124,6 @@ def _whitened_kernel(Z: Array, centres: Array, whitening: Array) -> Array:
 def _lower_product(A: Array, B: Array) -> Array:
     """The lower half of AᵀB. That is enough for a symmetric system."""
     product = array_namespace(A).zeros((A.shape[1], A.shape[1]), dtype=A.dtype, device=A.device)
-    for strip in gen_batches(A.shape[1], _STRIP):
+    for strip in gen_batches(A.shape[1], _STRIP_COLUMNS):
         product[strip, : strip.stop] = A[:, strip].T @ B[:, : strip.stop]
     return product

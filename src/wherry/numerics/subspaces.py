@@ -10,6 +10,7 @@ _DIRECT_SIZE = 1000
 # A variance this far below the largest is rounding noise in float32.
 _RANK_TOLERANCE = 1e-5
 _WITHIN_RIDGE = 0.05  # Of the mean variance.
+_OVERSAMPLING = 12  # Further columns in a Lanczos block, which speed up the convergence of the last wanted ones.
 
 
 def principal_directions(X: np.ndarray, count: int) -> np.ndarray:
@@ -20,18 +21,25 @@ def principal_directions(X: np.ndarray, count: int) -> np.ndarray:
         centred /= largest or 1
     centred = centred.astype(np.float32, copy=False)
     count = min(count, *centred.shape)
-    found = _block_lanczos(centred, count) if min(centred.shape) > _DIRECT_SIZE else None
-    variances, directions = found or _from_gram(centred, count)
+    eigenpairs = None
+    if min(centred.shape) > _DIRECT_SIZE:
+        eigenpairs = _block_lanczos(centred, count)
+    variances, directions = eigenpairs or _from_gram(centred, count)
     kept = directions[:, variances > _RANK_TOLERANCE * variances.max()][:, ::-1]
     return np.linalg.qr(kept.astype(np.float64))[0]
 
 
 def _from_gram(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    is_tall = X.shape[0] >= X.shape[1]
-    gram = X.T @ X if is_tall else X @ X.T
+    """The top eigenvalues of XᵀX and vectors along their eigenvectors, from the smaller of XᵀX and XXᵀ."""
+    if X.shape[0] < X.shape[1]:
+        values, row_vectors = _top_eigenpairs(X @ X.T, count)
+        return values, X.T @ row_vectors
+    return _top_eigenpairs(X.T @ X, count)
+
+
+def _top_eigenpairs(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     top = (len(gram) - count, len(gram) - 1)
-    values, vectors = linalg.eigh(gram.T, subset_by_index=top, overwrite_a=True, check_finite=False)
-    return values, vectors if is_tall else X.T @ vectors
+    return linalg.eigh(gram.T, subset_by_index=top, overwrite_a=True, check_finite=False)
 
 
 def _block_lanczos(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
@@ -40,14 +48,16 @@ def _block_lanczos(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] |
     It runs until the residuals are small. Real spectra are flat, and a fixed number of passes, as in
     randomised PCA, moves accuracies by whole points.
     """
-    width = count + 12
+    width = count + _OVERSAMPLING
     block = np.linalg.qr(X[:width].T)[0]
     basis = image = np.empty((X.shape[1], 0), X.dtype)
     while basis.shape[1] + width <= min(X.shape) // 2:
         product = ((X @ block).T @ X).T
-        basis, image = np.hstack([basis, block]), np.hstack([image, product])
+        basis = np.hstack([basis, block])
+        image = np.hstack([image, product])
         values, mix = np.linalg.eigh(basis.T @ image)
-        values, mix = values[-count:], mix[:, -count:]
+        values = values[-count:]
+        mix = mix[:, -count:]
         vectors = basis @ mix
         residuals = np.linalg.norm(image @ mix - vectors * values, axis=0)
         if basis.shape[1] > width and residuals.max() <= 1e-4 * values[0] + 3e-6 * values[-1]:
@@ -70,8 +80,11 @@ def geodesic_flow_root(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     sines = np.linalg.norm(away, axis=0)
     away /= np.where(sines > 1e-10, sines, np.inf)  # A zero angle has no second direction.
     angles = np.arctan2(sines, cosines)
-    cos, sin, sinc = np.cos(angles / 2), np.sin(angles / 2), np.sinc(angles / np.pi)
-    bisectors, normals = start * cos + away * sin, away * cos - start * sin
+    cos = np.cos(angles / 2)
+    sin = np.sin(angles / 2)
+    sinc = np.sinc(angles / np.pi)
+    bisectors = start * cos + away * sin
+    normals = away * cos - start * sin
     return np.hstack([bisectors * np.sqrt((1 + sinc) / 2), normals * np.sqrt((1 - sinc) / 2)])
 
 
@@ -84,8 +97,9 @@ def scatter(X: np.ndarray) -> np.ndarray:
 def class_scatters(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The parts of `scatter` between the classes and within them."""
     mean = X.mean(0)
-    gaps = np.array([np.sqrt(np.sum(y == c)) * (X[y == c].mean(0) - mean) for c in np.unique(y)], X.dtype)
-    return (between := gaps.T @ gaps), scatter(X) - between
+    offsets = np.array([np.sqrt(np.sum(y == c)) * (X[y == c].mean(0) - mean) for c in np.unique(y)], X.dtype)
+    between = offsets.T @ offsets
+    return between, scatter(X) - between
 
 
 def within_class_whitening(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

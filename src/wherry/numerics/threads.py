@@ -21,7 +21,9 @@ def _controller_for(has_sklearn: bool) -> ThreadpoolController:
 def only_numpy_threads() -> AbstractContextManager[object]:
     """For loops that alternate NumPy's large products with SciPy's tiny ones, as L-BFGS does."""
     paths = [pool["filepath"] for pool in _controller().info() if "scipy.libs" in pool["filepath"]]
-    return _controller().select(filepath=paths).limit(limits=1) if paths else nullcontext()
+    if paths:
+        return _controller().select(filepath=paths).limit(limits=1)
+    return nullcontext()
 
 
 def blas_threads() -> int:
@@ -30,7 +32,9 @@ def blas_threads() -> int:
 
 
 def one_thread_if(is_small: bool) -> AbstractContextManager[object]:
-    return _controller().limit(limits=1, user_api="blas") if is_small else nullcontext()
+    if is_small:
+        return _controller().limit(limits=1, user_api="blas")
+    return nullcontext()
 
 
 def one_openmp_thread() -> AbstractContextManager[object]:

@@ -1,4 +1,4 @@
-"""Rounds of pseudo-labels under a kernel solver, as MEDA and ARTL run them."""
+"""Self-training, and the matrices of the methods that align each class: MEDA, ARTL, JDA and JGSA."""
 
 from collections.abc import Callable
 
@@ -12,10 +12,10 @@ from wherry.numerics.discrepancies import mean_differences
 from wherry.numerics.neighbours import nearest
 from wherry.shallow.stages import Softmax, Stage, Standardise
 
-_FEW_CLASSES = 10
+_MAX_UNMASKED_CLASSES = 10  # Up to here, least squares seldom masks a class.
 
 
-def source_rows(task: Task) -> sparse.csr_array:
+def source_weight_matrix(task: Task) -> sparse.csr_array:
     """The diagonal matrix A, which holds the source rows' weights and is 0 on the target's."""
     return sparse.diags_array(np.r_[_source_weights(task), np.zeros(len(task.target))]).tocsr()
 
@@ -27,7 +27,9 @@ def one_hot(task: Task) -> sparse.csr_array:
 
 
 def _source_weights(task: Task) -> np.ndarray:
-    return np.ones(len(task.y)) if task.weights is None else task.weights
+    if task.weights is None:
+        return np.ones(len(task.y))
+    return task.weights
 
 
 def nearest_labels(task: Task, Z: np.ndarray) -> np.ndarray:
@@ -36,32 +38,39 @@ def nearest_labels(task: Task, Z: np.ndarray) -> np.ndarray:
 
 
 def discrepancy_root(
-    task: Task, guess: np.ndarray | None, marginal: float, conditional: float = 1.0, *, normalised: bool = True
+    task: Task, pseudo_labels: np.ndarray | None, marginal: float, conditional: float = 1.0, *, normalised: bool = True
 ) -> sparse.csr_array:
     """E, with EᵀE = M = marginal · M₀ + conditional · Σ M_c, which `normalised` divides by its Frobenius norm.
 
     Without pseudo-labels there is M₀ alone, and without a target M is zero.
     """
     rows = [np.sqrt(marginal) * mean_differences(np.zeros_like(task.y), np.zeros(len(task.target), int), 1)]
-    if guess is not None:
-        rows.append(np.sqrt(conditional) * mean_differences(task.y, guess, task.n_classes))
+    if pseudo_labels is not None:
+        rows.append(np.sqrt(conditional) * mean_differences(task.y, pseudo_labels, task.n_classes))
     E = sparse.vstack(rows, format="csr")
-    return E / np.sqrt(np.linalg.norm((E @ E.T).data) or 1) if normalised else E
+    if not normalised:
+        return E
+    frobenius_norm = np.linalg.norm((E @ E.T).data)
+    return E / np.sqrt(frobenius_norm or 1)
 
 
-def until_settled(
+def self_train(
     task: Task,
     n_rounds: int,
-    guess: np.ndarray | None,
+    pseudo_labels: np.ndarray | None,
     solve: Callable[[np.ndarray | None], np.ndarray],
     relabel: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:
     """Solve under the target's pseudo-labels and label it anew, until they stay the same. Gives the last solution."""
     with step("Aligning", n_rounds) as advance:
         for remaining in reversed(range(n_rounds)):
-            solution = solve(guess)
+            solution = solve(pseudo_labels)
             advance(1)
-            if not remaining or not task.has_target or np.array_equal(guess, guess := relabel(solution)):  # type: ignore[arg-type]
+            if not remaining or not task.has_target:
+                break
+            previous = pseudo_labels
+            pseudo_labels = relabel(solution)
+            if previous is not None and np.array_equal(previous, pseudo_labels):
                 break
     return solution
 
@@ -69,12 +78,15 @@ def until_settled(
 def fit_readout(scores: np.ndarray, y: np.ndarray) -> list[Stage]:
     """From the source rows' least-squares scores to probabilities.
 
-    Among many classes, least squares lets those near the centre be outscored by the others. Taking half its own rows'
-    mean score from each class, as discriminant analysis does, mends that. It is done where the sources clearly gain.
+    With many classes, least squares masks those near the centre: the others outscore them everywhere. Discriminant
+    analysis avoids that by subtracting from each class's score half its mean over the class's own rows. The same is
+    done here, if it labels significantly more source rows correctly.
     """
     n_classes = scores.shape[1]
-    own = np.bincount(y, scores[np.arange(len(y)), y], n_classes) / np.bincount(y, minlength=n_classes).clip(1)
-    offset = Standardise(own[None] / 2, np.ones((1, 1)))
-    if n_classes > _FEW_CLASSES and clearly_better((scores - own / 2).argmax(1) == y, scores.argmax(1) == y):
-        return [offset, Softmax(fit_sharpness(offset(scores, y), y))]
+    true_class_scores = scores[np.arange(len(y)), y]
+    class_sizes = np.bincount(y, minlength=n_classes).clip(1)
+    offsets = np.bincount(y, true_class_scores, n_classes) / class_sizes / 2
+    if n_classes > _MAX_UNMASKED_CLASSES and clearly_better((scores - offsets).argmax(1) == y, scores.argmax(1) == y):
+        unmask = Standardise(offsets[None], np.ones((1, 1)))
+        return [unmask, Softmax(fit_sharpness(unmask.transform(scores), y))]
     return [Softmax(fit_sharpness(scores, y))]

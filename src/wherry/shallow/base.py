@@ -64,7 +64,8 @@ class ShallowAdapter(Adapter):
         return {"preprocessing": to_states(self.preprocessing_), "classifier": to_states(self.classifier_)}
 
     def _restore(self, state: State) -> None:
-        self.preprocessing_, self.classifier_ = from_states(state["preprocessing"]), from_states(state["classifier"])
+        self.preprocessing_ = from_states(state["preprocessing"])
+        self.classifier_ = from_states(state["classifier"])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -16,10 +16,12 @@ from wherry.numerics.devices import products_on
 from wherry.numerics.threads import blas_threads, one_thread_if
 from wherry.shallow.stages import Stage, from_states, run
 
-SMALL_TASK_ROWS = 3000
-_BLOCK_ROWS, _WIDE_BLOCK_ROWS = 1024, 384  # Larger blocks of wide rows fall out of the cache between stages.
-_NARROW, _MOST_THREADS = 512, 8
-_LARGEST_VECTOR = 1e15  # Squares of these can still be summed in float32.
+SMALL_TASK_ROWS = 3000  # Below this, one BLAS thread is faster than several.
+_BLOCK_ROWS = 1024
+_WIDE_BLOCK_ROWS = 384  # Larger blocks of wide rows fall out of the cache between stages.
+_MAX_NARROW_COLUMNS = 512
+_MAX_THREADS = 8
+_MAX_MAGNITUDE = 1e15  # Squares of these can still be summed in float32.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Chain:
     device: str = "auto"
     class_weights: np.ndarray | None = None  # The label is the class with the largest weighted probability.
     to_novelty: list[Stage] = field(default_factory=list)  # They follow `preprocessing`.
-    to_vectors: list[Stage] | None = None  # None unless rows may hold gaps and categories.
+    to_vectors: list[Stage] | None = None  # None unless rows may hold missing values and categories.
 
     @classmethod
     def from_state(cls, state: State, device: str) -> "Chain":
@@ -54,8 +56,9 @@ class Chain:
         return self._for_target(self.classifier, X)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        scores = probabilities if self.class_weights is None else probabilities * self.class_weights
-        return np.asarray(scores.argmax(1))
+        if self.class_weights is not None:
+            probabilities = probabilities * self.class_weights
+        return np.asarray(probabilities.argmax(1))
 
     def novelty(self, X: Any) -> np.ndarray:
         if not self.to_novelty:
@@ -66,9 +69,11 @@ class Chain:
         X = dense_rows(X, self.reduction)
         if self.to_vectors is None:
             return np.asarray(X)
-        X = run(self.to_vectors, X.clip(-_LARGEST_VECTOR, _LARGEST_VECTOR), np.full(len(X), TARGET))
-        is_gap = np.isnan(X)
-        return np.where(is_gap, 0, X) if is_gap.any() else X
+        X = run(self.to_vectors, X.clip(-_MAX_MAGNITUDE, _MAX_MAGNITUDE))
+        is_missing = np.isnan(X)
+        if not is_missing.any():
+            return X
+        return np.where(is_missing, 0, X)
 
     def apply(self, stages: list[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         """`preprocessing` and then these stages, for dense rows of any domain."""
@@ -80,8 +85,10 @@ class Chain:
         return self.apply(stages, X, np.full(len(X), TARGET))
 
 
-def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-    """In float64, so that a row's label does not depend on the rows that it is predicted with."""
+def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray | None = None) -> np.ndarray:
+    """As `run`, but in float64, so that a row's label does not depend on the rows that it is predicted with."""
+    if domain is None:
+        domain = np.full(len(X), TARGET)
 
     def run_block(rows: slice) -> np.ndarray:
         return run(stages, X[rows].astype(np.float64), domain[rows])
@@ -90,14 +97,17 @@ def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) ->
         with one_thread_if(len(X) > 1):
             return np.asarray(run_block(slice(None)), np.float64)
     # On narrow rows most of the time goes into NumPy's single-threaded steps, so each thread takes blocks of its own.
-    is_narrow = X.shape[1] <= _NARROW
-    threads = min(blas_threads(), _MOST_THREADS) if is_narrow else 1
-    blocks = row_blocks(len(X), _BLOCK_ROWS if is_narrow else _WIDE_BLOCK_ROWS)
+    if X.shape[1] <= _MAX_NARROW_COLUMNS:
+        threads = min(blas_threads(), _MAX_THREADS)
+        blocks = row_blocks(len(X), _BLOCK_ROWS)
+    else:
+        threads = 1
+        blocks = row_blocks(len(X), _WIDE_BLOCK_ROWS)
     done = prefetch(run_block, blocks, threads, threads)
     with one_thread_if(threads > 1 or len(X) < SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
         for rows, block in zip(blocks, done, strict=True):
             if not rows.start:
-                found = np.empty((len(X), block.shape[1]))
-            found[rows] = block
+                outputs = np.empty((len(X), block.shape[1]))
+            outputs[rows] = block
             advance(len(block))
-    return found
+    return outputs

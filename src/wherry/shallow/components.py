@@ -14,7 +14,7 @@ from wherry.shallow.embedders import Embedder, after
 from wherry.shallow.geometry import fit_rbf_features, fit_row_space, fit_unit_rows
 from wherry.shallow.stages import Linear, Stage, UnitRows
 
-_NARROW = 20
+_MIN_NORMALISED_COMPONENTS = 20  # With fewer, a row's length carries too much of its class to be dropped.
 _PUBLISHED_ROWS = 4000  # The papers' λ was set on tasks of up to this size.
 
 
@@ -26,20 +26,22 @@ class ComponentProblem:
     """
 
     def __init__(self, features: np.ndarray, ridge: float, count: int, *, primal: bool) -> None:
-        self.features, self._ridge, self._count = features, ridge, count
-        self._scatter = self._spread = scatter(features)
+        self.features = features
+        self._ridge = ridge
+        self._count = count
+        self._scatter = self._transformed_scatter = scatter(features)  # The latter is LᵀSL.
         self._root = np.eye(features.shape[1], dtype=features.dtype)
         if not primal:
             mean = features.mean(0)
             self._factor(self._scatter + len(features) * np.outer(mean, mean))
 
     def _factor(self, gram: np.ndarray) -> None:
-        gram.flat[:: len(gram) + 1] += 100 * np.finfo(gram.dtype).eps * np.trace(gram) / np.sqrt(len(gram)) or 1
+        jitter = 100 * np.finfo(gram.dtype).eps * np.trace(gram) / np.sqrt(len(gram))
+        gram.flat[:: len(gram) + 1] += jitter or 1
         self._root = linalg.cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
-        product = linalg.get_blas_funcs("trmm", [self._root])
-        self._spread = product(
-            1, self._root, product(1, self._root, self._scatter, lower=1, side=1), lower=1, trans_a=1
-        )
+        triangular_product = linalg.get_blas_funcs("trmm", [self._root])
+        right_product = triangular_product(1, self._root, self._scatter, lower=1, side=1)
+        self._transformed_scatter = triangular_product(1, self._root, right_product, lower=1, trans_a=1)
 
     def reweigh(self, inverse_weights: np.ndarray) -> None:
         """Set the diagonal of G⁻¹."""
@@ -48,16 +50,16 @@ class ComponentProblem:
 
     def solve(self, E: sparse.csr_array) -> np.ndarray:
         """W, for M = EᵀE."""
-        gaps = (E.astype(self.features.dtype) @ self.features).astype(np.float64) @ self._root
-        # The cost is λI + gapsᵀgaps. Formed as a sum, λ would be lost in the rounding of a large task's gaps.
-        _, lengths, directions = np.linalg.svd(gaps, full_matrices=False)
-        shrinkage = (1 + lengths**2 / self._ridge) ** -0.5 - 1
+        D = (E.astype(self.features.dtype) @ self.features).astype(np.float64) @ self._root
+        # The cost is λI + DᵀD. Formed as a sum, λ would be lost in rounding when D is large.
+        _, singular_values, directions = np.linalg.svd(D, full_matrices=False)
+        shrinkage = (1 + singular_values**2 / self._ridge) ** -0.5 - 1
 
         def whitened(A: np.ndarray) -> np.ndarray:
             """cost^-½ A."""
             return np.asarray((A + directions.T @ (shrinkage[:, None] * (directions @ A))) / np.sqrt(self._ridge))
 
-        gain = whitened(whitened(self._spread).T).astype(self.features.dtype)
+        gain = whitened(whitened(self._transformed_scatter).T).astype(self.features.dtype)
         vectors = top_generalised(gain, None, self._count)[1]
         return np.asarray(self._root @ whitened(vectors).astype(self.features.dtype))
 
@@ -94,16 +96,23 @@ class ComponentEmbedder(Embedder):
 
     @staticmethod
     def _projection(W: np.ndarray) -> list[Stage]:
-        """Few components need their magnitude."""
-        return [Linear(W), UnitRows()] if W.shape[1] >= _NARROW else [Linear(W)]
+        if W.shape[1] < _MIN_NORMALISED_COMPONENTS:
+            return [Linear(W)]
+        return [Linear(W), UnitRows()]
 
     def _embed(self, task: Task) -> list[Stage]:
         stages = fit_unit_rows(task)
         task = after(stages, task)
-        features = fit_rbf_features(task) if self.kernel == "rbf" else fit_row_space(task)
+        if self.kernel == "rbf":
+            features = fit_rbf_features(task)
+        else:
+            features = fit_row_space(task)
         task = after(features, task)
         is_primal = self.kernel == "primal"
         # With a kernel, the scatter and the discrepancy grow with the square of the rows.
-        ridge = self.ridge or max(1, len(task.X) / _PUBLISHED_ROWS) ** (1 if is_primal else 2)
+        default_ridge = max(1, len(task.X) / _PUBLISHED_ROWS)
+        if not is_primal:
+            default_ridge **= 2
+        ridge = self.ridge or default_ridge
         problem = ComponentProblem(task.X.astype(np.float32), ridge, self.n_components, primal=is_primal)
         return stages + features + self._projection(self._components(task, problem))

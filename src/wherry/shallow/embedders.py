@@ -12,10 +12,11 @@ from wherry.shallow.base import FeatureAdapter
 from wherry.shallow.scaling import Scaling, fit_scaling, unit_spread
 from wherry.shallow.stages import NearestLabel, Stage, run
 
-_TRIAL_ROWS = 300
+_LEAVE_ONE_OUT_ROWS = 300
 
 
 def after(stages: list[Stage], task: Task) -> Task:
+    """The task with its rows passed through these stages."""
     return replace(task, X=run(stages, task.X, task.domain))
 
 
@@ -39,17 +40,21 @@ class Embedder(FeatureAdapter):
     def _embed(self, task: Task) -> list[Stage]: ...
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
-        task = task if self.adapts else task.take(np.arange(len(task.y)), 0)
+        if not self.adapts:
+            task = task.take(np.arange(len(task.y)), 0)
         scaling = fit_scaling(self.scaling, task)
         task = after(scaling, task)
         embedding = self._embed(task)
         return scaling + embedding, self._classify(embedding, task)
 
     def _classify(self, embedding: list[Stage], task: Task) -> list[Stage]:
-        """Every label gets the same confidence: how often a source row's nearest other row is of its class."""
+        """Every label gets the same confidence: the leave-one-out accuracy of 1-NN on the sources."""
         y = task.y
         Z = run(embedding, task.source, task.source_domain)
-        spread = unit_spread(Z)  # Far from the origin, inner products would lose the distances in rounding.
-        Z = spread(Z, y)
-        right = (y[exact_nearest(Z[:_TRIAL_ROWS], Z, 2)] == y[:_TRIAL_ROWS, None]).all(1)
-        return [spread, NearestLabel(Z, y, max((right.sum() + 1) / (len(right) + 2), 1.01 / (y.max() + 1)))]
+        scaler = unit_spread(Z)  # Far from the origin, inner products would lose the distances in rounding.
+        Z = scaler.transform(Z)
+        itself_and_neighbour = exact_nearest(Z[:_LEAVE_ONE_OUT_ROWS], Z, 2)
+        is_correct = (y[itself_and_neighbour] == y[:_LEAVE_ONE_OUT_ROWS, None]).all(1)
+        accuracy = (is_correct.sum() + 1) / (len(is_correct) + 2)  # Laplace's rule of succession.
+        above_chance = 1.01 / (y.max() + 1)
+        return [scaler, NearestLabel(Z, y, max(accuracy, above_chance))]

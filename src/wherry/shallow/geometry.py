@@ -11,10 +11,10 @@ from wherry.numerics.subspaces import geodesic_flow_root, principal_directions
 from wherry.shallow.scaling import unit_spread
 from wherry.shallow.stages import KernelExpansion, Linear, Stage, UnitRows, run
 
-_PUBLISHED_DIMENSION = 20
-_TRIAL_ROWS = 500
+_PUBLISHED_DIMENSION = 20  # Of the subspaces in the MEDA paper.
+_LEAVE_ONE_OUT_ROWS = 500
 RBF_LANDMARKS = 1000
-_WIDEST_PROBLEM = 8192
+_MAX_MATRIX_SIDE = 8192
 
 
 def spaced_rows(X: np.ndarray, count: int) -> np.ndarray:
@@ -32,56 +32,68 @@ def fit_manifold(task: Task, dimension: int | None, scaling: list[Stage]) -> lis
     wanted = min(wanted, task.X.shape[1] // 2, len(task.source) - 1, len(task.target) - 1)
     if wanted < least:
         return []
-    parts = slice(len(task.y)), slice(len(task.y), None)
-    source, target = _equally_many(
-        *(principal_directions(run(scaling, task.X[p], task.domain[p]), wanted) for p in parts)
-    )
-    return [Linear(geodesic_flow_root(source, target))] if source.shape[1] >= least else []
+    source = principal_directions(run(scaling, task.source, task.source_domain), wanted)
+    target = principal_directions(run(scaling, task.target), wanted)
+    source, target = _same_dimension(source, target)
+    if source.shape[1] >= least:
+        return [Linear(geodesic_flow_root(source, target))]
+    return []
 
 
-def _equally_many(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _same_dimension(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return source[:, : target.shape[1]], target[:, : source.shape[1]]
 
 
 def fit_unit_rows(task: Task) -> list[Stage]:
     """Scale rows to unit length, but keep their magnitude where the sources' classes need it.
 
-    They do on narrow data, and wherever keeping it makes a source row's nearest neighbour clearly more often right.
+    They do on narrow data, and wherever keeping it significantly raises the leave-one-out accuracy of 1-NN.
     """
     plain: list[Stage] = [UnitRows()]
     lifted: list[Stage] = [unit_spread(task.X), UnitRows(lift=1.0)]
     if task.X.shape[1] < _PUBLISHED_DIMENSION:
         return lifted
-    X, y = task.source[:_TRIAL_ROWS], task.y[:_TRIAL_ROWS]
-    right_plain, right_lifted = (
-        (y[nearest(Z, Z, 2)] == y[:, None]).all(1) for Z in (run(stages, X, task.domain) for stages in (plain, lifted))
-    )
-    return lifted if clearly_better(right_lifted, right_plain) else plain
+    X = task.source[:_LEAVE_ONE_OUT_ROWS]
+    y = task.y[:_LEAVE_ONE_OUT_ROWS]
+
+    def is_correct(stages: list[Stage]) -> np.ndarray:
+        Z = run(stages, X)
+        return np.asarray((y[nearest(Z, Z, 2)] == y[:, None]).all(1))
+
+    if clearly_better(is_correct(lifted), is_correct(plain)):
+        return lifted
+    return plain
 
 
 def fit_subspaces(task: Task, dimension: int) -> tuple[np.ndarray, np.ndarray]:
-    """Equally many principal directions of the sources and of the target, whose place the sources take if need be."""
+    """Equally many principal directions of the sources and of the target. Without a target, the sources' twice."""
     source = principal_directions(task.source, dimension)
-    target = principal_directions(task.target, dimension) if len(task.target) > 1 else source
-    return _equally_many(source, target) if source.size and target.size else (np.eye(task.X.shape[1], 1),) * 2
+    if len(task.target) > 1:
+        target = principal_directions(task.target, dimension)
+    else:
+        target = source
+    if not source.size or not target.size:  # All of a domain's rows are the same.
+        first_axis = np.eye(task.X.shape[1], 1)
+        return first_axis, first_axis
+    return _same_dimension(source, target)
 
 
 def fit_row_space(task: Task) -> list[Stage]:
     """Coordinates within the span of the rows, where they are fewer than the columns. Linear methods lose nothing."""
-    if (side := min(task.X.shape)) > _WIDEST_PROBLEM:
+    n_rows, n_columns = task.X.shape
+    side = min(n_rows, n_columns)
+    if side > _MAX_MATRIX_SIDE:
         raise InputError(
             f"This method decomposes a matrix as large as the fewer of rows and features, here {side:,}; "
-            f"its limit is {_WIDEST_PROBLEM:,}. Reduce the features first, or use meda or auto."
+            f"its limit is {_MAX_MATRIX_SIDE:,}. Reduce the features first, or use meda or auto."
         )
-    return (
-        [Linear(np.linalg.qr(task.X.T)[0])]
-        if 2 * len(task.X) < task.X.shape[1] or side < task.X.shape[1] > _WIDEST_PROBLEM
-        else []
-    )
+    if n_columns > 2 * n_rows or n_columns > _MAX_MATRIX_SIDE:
+        return [Linear(np.linalg.qr(task.X.T)[0])]
+    return []
 
 
 def fit_rbf_features(task: Task) -> list[Stage]:
     """Nyström's features of exp(−‖a − b‖² / σ²), with σ² the rows' mean squared distance."""
-    spread = unit_spread(task.X)
-    landmarks = spread(spaced_rows(task.X, RBF_LANDMARKS), task.domain).astype(np.float32)
-    return [spread, KernelExpansion(*nystroem_map(landmarks))]
+    scaler = unit_spread(task.X)
+    landmarks = scaler.transform(spaced_rows(task.X, RBF_LANDMARKS)).astype(np.float32)
+    return [scaler, KernelExpansion(*nystroem_map(landmarks))]

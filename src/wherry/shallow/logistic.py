@@ -11,8 +11,9 @@ from wherry.numerics.classes import class_means, class_priors
 from wherry.numerics.threads import only_numpy_threads
 from wherry.shallow.stages import Linear
 
-_ABSENT_LOGIT = -30.0
-_ROUGH_TOLERANCE, _ROUGH_GRADIENT_SHARE = 3e-4, 0.05
+_ABSENT_LOGIT = -30.0  # For a class without training rows.
+_ROUGH_TOLERANCE = 3e-4
+_ROUGH_GRADIENT_FRACTION = 0.05
 
 
 def logistic_path(
@@ -33,13 +34,13 @@ def logistic_path(
     if rough:
         # With many classes or columns, even the first gradient is below a fixed tolerance.
         first_gradient = np.abs(class_priors(y, n_classes)[:, None] * class_means(X, y, n_classes)).max()
-        model.set_params(tol=min(_ROUGH_TOLERANCE, _ROUGH_GRADIENT_SHARE * float(first_gradient)))
+        model.set_params(tol=min(_ROUGH_TOLERANCE, _ROUGH_GRADIENT_FRACTION * float(first_gradient)))
     for C in penalties:
         if len(present) == 1:
             yield _constant_logits(X.shape[1], present, n_classes)
             continue
         with warnings.catch_warnings(), only_numpy_threads():
-            # Stopping early only adds to the penalty. And many classes in few rows are not a regression target.
+            # Stopping early only regularises. The second warning mistakes many classes for a regression target.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
             model.set_params(C=C).fit(X, y, sample_weight=row_weights)

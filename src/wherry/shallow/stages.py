@@ -14,8 +14,12 @@ from wherry.numerics.devices import offload
 from wherry.numerics.kernels import rbf_kernel, unit_rows
 from wherry.numerics.neighbours import exact_nearest, most_similar
 
+_PROBABILITY_FLOOR = 1e-12  # Keeps logarithms finite, and a row of zeros from being divided by zero.
+
 
 class Stage(ABC):
+    """One fitted step from rows to rows. `domain` holds each row's source code, or TARGET; most stages ignore it."""
+
     kinds: ClassVar[dict[str, type["Stage"]]] = {}
     kind: ClassVar[str]
     holds_rows = False  # Whether a field gives away single training rows, however transformed.
@@ -25,17 +29,25 @@ class Stage(ABC):
         modules = {Stage.kinds.get(kind, cls).__module__, cls.__module__}
         if len(modules) > 1 and any(module.startswith("wherry.") for module in modules):
             raise InputError(f"wherry has a stage of the kind {kind!r}. Give yours another kind.")
-        cls.kind, Stage.kinds[kind] = kind, cls
+        cls.kind = kind
+        Stage.kinds[kind] = cls
 
     @abstractmethod
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray: ...
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        """For the target's rows, or for any rows if this stage treats all domains alike."""
+        return run([self], X)
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields, without what a stage has cached."""
         return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
 
-def run(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray) -> np.ndarray:
+def run(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray | None = None) -> np.ndarray:
+    """Pass the rows through each stage in turn. Without `domain`, they are the target's."""
+    if domain is None:
+        domain = np.full(len(X), TARGET)
     for stage in stages:
         X = stage(X, domain)
     return X
@@ -52,15 +64,18 @@ def to_states(value: Any) -> Any:
     """Stages, in lists and within each other, as the model file holds them."""
     if isinstance(value, Stage):
         return {"kind": value.kind} | {name: to_states(field) for name, field in value.__getstate__().items()}
-    return [to_states(item) for item in value] if isinstance(value, list) else value
+    if not isinstance(value, list):
+        return value
+    return [to_states(item) for item in value]
 
 
 def from_states(value: Any) -> Any:
     if isinstance(value, dict):
-        return Stage.kinds[value["kind"]](
-            **{name: from_states(field) for name, field in value.items() if name != "kind"}
-        )
-    return [from_states(item) for item in value] if isinstance(value, list) else value
+        stored_fields = {name: from_states(field) for name, field in value.items() if name != "kind"}
+        return Stage.kinds[value["kind"]](**stored_fields)
+    if not isinstance(value, list):
+        return value
+    return [from_states(item) for item in value]
 
 
 @dataclass(eq=False)
@@ -93,17 +108,22 @@ class UnitRows(Stage, kind="unit_rows"):
     lift: float = 0.0
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return unit_rows(np.concatenate([X, np.full((len(X), 1), self.lift, X.dtype)], 1) if self.lift else X)
+        if self.lift:
+            X = np.concatenate([X, np.full((len(X), 1), self.lift, X.dtype)], 1)
+        return unit_rows(X)
 
 
 @dataclass(eq=False)
 class KernelExpansion(Stage, kind="rbf_expansion"):
+    """A weighted sum of RBF kernels, one around each centre."""
+
     centres: np.ndarray
     weights: np.ndarray
     holds_rows: bool = True  # False where each centre is the mean of many.
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        centres, weights = (part.astype(X.dtype, copy=False) for part in (self.centres, self.weights))
+        centres = self.centres.astype(X.dtype, copy=False)
+        weights = self.weights.astype(X.dtype, copy=False)
         return offload(lambda rows, centres, weights: rbf_kernel(rows, centres) @ weights, X, centres, weights)
 
 
@@ -131,12 +151,12 @@ class SignedRoot(Stage, kind="signed_root"):
 
 @dataclass(eq=False)
 class Tempered(Stage, kind="tempered"):
-    """Weights to a power, as probabilities."""
+    """Temperature scaling of probabilities. `power` is the inverse temperature."""
 
     power: float = 1.0
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return softmax(self.power * np.log(X + 1e-12))
+        return softmax(self.power * np.log(X + _PROBABILITY_FLOOR))
 
 
 @dataclass(eq=False)
@@ -146,7 +166,7 @@ class ReweighClasses(Stage, kind="reweigh_classes"):
     weights: np.ndarray
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return normalised((X + 1e-12) * self.weights)
+        return normalised((X + _PROBABILITY_FLOOR) * self.weights)
 
 
 @dataclass(eq=False)
@@ -161,8 +181,8 @@ class NearestLabel(Stage, kind="nearest_label"):
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
         n_classes = self.labels.max() + 1
-        found = self.labels[exact_nearest(X, self.rows)] == np.arange(n_classes)
-        return np.where(found, self.confidence, (1 - self.confidence) / (n_classes - 1))
+        is_chosen = self.labels[exact_nearest(X, self.rows)] == np.arange(n_classes)
+        return np.where(is_chosen, self.confidence, (1 - self.confidence) / (n_classes - 1))
 
 
 @dataclass(eq=False)
@@ -182,9 +202,11 @@ class NeighbourMean(Stage, kind="neighbour_mean"):
         return np.sqrt((lengths[:, None] ** 2 + others**2 - 2 * lengths[:, None] * others * cosines).clip(0))
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        positions = most_similar(unit := unit_rows(X), self.rows, self.count)[0]
+        unit = unit_rows(X)
+        positions = most_similar(unit, self.rows, self.count)[0]
         cosines = np.einsum("ij,ikj->ik", unit, self.rows[positions])  # The search's own are only float32.
         distances = self.distances(np.linalg.norm(X, axis=1), self.lengths[positions], cosines)
+        # A neighbour counts fully up to `reach`, and not at all from 1.25 times that.
         weights = (5 - 4 * distances / (self.reach or np.inf)).clip(0, 1)
         return np.asarray(np.einsum("ik,ikc->ic", weights, self.values[positions]) / self.count)
 
@@ -195,16 +217,20 @@ class WeightedSum(Stage, kind="weighted_sum"):
     weights: list[float]
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            sum(w * run(branch, X, domain) for w, branch in zip(self.weights, self.branches, strict=True))
-        )
+        terms = (weight * run(branch, X, domain) for weight, branch in zip(self.weights, self.branches, strict=True))
+        return np.asarray(sum(terms))
 
 
 def weighted_sum(branches: Sequence[list[Stage]], weights: Sequence[float]) -> list[Stage]:
     """The chain that sums these chains. Stages with which several of them begin are run only once."""
     groups: dict[int, list[int]] = {}
     for index, branch in enumerate(branches):
-        groups.setdefault(id(branch[0]) if branch else -index, []).append(index)
+        # An empty branch is a group of its own.
+        if branch:
+            first_stage = id(branch[0])
+        else:
+            first_stage = -index
+        groups.setdefault(first_stage, []).append(index)
     merged = []
     merged_weights = []
     for members in groups.values():
@@ -216,7 +242,9 @@ def weighted_sum(branches: Sequence[list[Stage]], weights: Sequence[float]) -> l
             rest = weighted_sum([branches[index][1:] for index in members], [weights[index] for index in members])
             merged.append([first[0], *rest])
             merged_weights.append(1.0)
-    return merged[0] if merged_weights == [1.0] else [WeightedSum(merged, merged_weights)]
+    if merged_weights == [1.0]:
+        return merged[0]
+    return [WeightedSum(merged, merged_weights)]
 
 
 @dataclass(eq=False)
@@ -227,8 +255,11 @@ class ByDomain(Stage, kind="by_domain"):
     target: list[Stage]
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        if (domain == TARGET).all():
+        is_target = domain == TARGET
+        if is_target.all():
             return run(self.target, X, domain)
-        sides = (self.source, domain != TARGET), (self.target, domain == TARGET)
-        found = np.vstack([run(stages, X[rows], domain[rows]) for stages, rows in sides if rows.any()])
-        return np.asarray(found[np.argsort(np.argsort(domain == TARGET, kind="stable"))])
+        outputs = [run(self.source, X[~is_target], domain[~is_target])]
+        if is_target.any():
+            outputs.append(run(self.target, X[is_target], domain[is_target]))
+        sources_first = np.argsort(is_target, kind="stable")
+        return np.asarray(np.vstack(outputs)[np.argsort(sources_first)])

@@ -35,9 +35,9 @@ def fit_pairwise(kernel: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarra
     wins = np.zeros((len(pairs), n_classes))
     for pair, (first, second) in enumerate(pairs):
         # LIBSVM's layout: a support vector has one coefficient for each class other than its own.
-        for own, place in ((first, second - 1), (second, first)):
+        for own, index in ((first, second - 1), (second, first)):
             is_own = y[svm.support_] == own
-            coefficients[svm.support_[is_own], pair] = svm.dual_coef_[place, is_own]
+            coefficients[svm.support_[is_own], pair] = svm.dual_coef_[index, is_own]
         wins[pair, [first, second]] = 1, -1
     if n_classes == 2:
         wins = -wins  # With two classes, scikit-learn's margin is positive for the second.
@@ -45,32 +45,35 @@ def fit_pairwise(kernel: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarra
     if n_classes > 2:
         votes.append(Sign())
     votes.append(Linear(wins))
-    return coefficients, [*votes, Softmax(fit_sharpness(run(votes, kernel @ coefficients, y), y))]
+    return coefficients, [*votes, Softmax(fit_sharpness(run(votes, kernel @ coefficients), y))]
 
 
 def best_penalty(kernel: np.ndarray, y: np.ndarray, choices: Sequence[float]) -> float:
-    """The C that labels most held-out source rows rightly; of equals, the first."""
+    """The C with the best cross-validated accuracy on the sources; of equals, the first."""
     fold = stratified_folds(y, _N_FOLDS)
-    right = np.zeros(len(choices))
+    n_correct = np.zeros(len(choices))
     for k in np.unique(fold[fold >= 0]):
         training = kernel[np.ix_(fold != k, fold != k)]
         held_out = kernel[np.ix_(fold != k, fold == k)].T
-        for place, C in enumerate(choices):
-            right[place] += np.sum(_fit_kernel_svm(training, y[fold != k], C).predict(held_out) == y[fold == k])
-    return choices[int(right.argmax())]
+        for index, C in enumerate(choices):
+            svm = _fit_kernel_svm(training, y[fold != k], C)
+            n_correct[index] += np.sum(svm.predict(held_out) == y[fold == k])
+    return choices[int(n_correct.argmax())]
 
 
 def fit_one_against_rest(Z: np.ndarray, y: np.ndarray, C: float) -> list[Stage]:
     """A linear SVM for each class, with the squared hinge, on centred rows of mean squared length 1."""
-    spread = unit_spread(Z)
-    Z = spread(Z, y)
+    scaler = unit_spread(Z)
+    Z = scaler.transform(Z)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         svm = LinearSVC(C=C, dual=True, tol=0.1, random_state=0).fit(Z, y)
-    signs = np.array([[-1], [1]]) if len(svm.classes_) == 2 else np.ones((1, 1))
+    signs = np.ones((1, 1))
+    if len(svm.classes_) == 2:  # Then there is one margin, which is positive for the second class.
+        signs = np.array([[-1], [1]])
     margins = Linear((signs * svm.coef_).T, signs[:, 0] * svm.intercept_)
-    return [spread, margins, Softmax(fit_sharpness(margins(Z[:SHARPNESS_ROWS], y), y))]
+    return [scaler, margins, Softmax(fit_sharpness(margins.transform(Z[:SHARPNESS_ROWS]), y))]
 
 
 def _fit_kernel_svm(kernel: np.ndarray, y: np.ndarray, C: float) -> SVC:

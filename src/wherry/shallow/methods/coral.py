@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from wherry.core.settings import Positive
-from wherry.core.task import TARGET, Task
+from wherry.core.task import Task
 from wherry.numerics.kernels import unit_rows
 from wherry.shallow.embedders import Embedder, after
 from wherry.shallow.geometry import fit_row_space
@@ -15,6 +15,7 @@ from wherry.shallow.stages import ByDomain, Linear, Stage, Standardise, run
 from wherry.shallow.svms import best_penalty, fit_one_against_rest, fit_pairwise, suits_kernel_svm
 
 _PENALTIES = (0.1, 1.0, 10.0, 100.0)
+_MAX_FLOAT32_VARIANCE = 1e4  # The total variance, in units of λ.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -66,26 +67,34 @@ class CORAL(Embedder):
         span = fit_row_space(task)
         task = after(span, task)
         recolour = self._covariance_power(task.source, -0.5) @ self._covariance_power(task.target, 0.5)
-        return [*span, ByDomain([Linear(recolour, task.target.mean(0) - task.source.mean(0) @ recolour)], [])]
+        shift = task.target.mean(0) - task.source.mean(0) @ recolour
+        return [*span, ByDomain(source=[Linear(recolour, shift)], target=[])]
 
     def _classify(self, embedding: list[Stage], task: Task) -> list[Stage]:
         recoloured = run(embedding, task.source, task.source_domain)
         if not suits_kernel_svm(task):
             return fit_one_against_rest(recoloured, task.y, self.C or 1.0)
         # The target's side of the embedding leaves out A.
-        plain = run(embedding, task.source, np.full(len(task.y), TARGET)).astype(np.float64)
-        spread = unit_spread(plain)
-        centring = Standardise(recoloured.mean(0, np.float64, keepdims=True), spread.scale)
-        recoloured = centring(recoloured.astype(np.float64), task.y)
-        kernel = recoloured @ spread(plain, task.y).T
+        plain = run(embedding, task.source).astype(np.float64)
+        scaler = unit_spread(plain)
+        centring = Standardise(recoloured.mean(0, np.float64, keepdims=True), scaler.scale)
+        recoloured = centring.transform(recoloured.astype(np.float64))
+        kernel = recoloured @ scaler.transform(plain).T
         coefficients, votes = fit_pairwise(kernel, task.y, self.C or best_penalty(kernel, task.y, _PENALTIES))
         return [centring, Linear(recoloured.T @ coefficients), *votes]
 
     def _covariance_power(self, X: np.ndarray, power: float) -> np.ndarray:
+        """(C + λI) to this power, for the covariance C of the rows."""
         X = (X - X.mean(0)) / np.sqrt(self.ridge * (len(X) - 1))
         # float32 is twice as fast, and enough while λ is not lost in the rounding of the largest variance.
-        X = X.astype(np.float32 if np.vdot(X, X) < 1e4 else np.float64)
-        values, vectors = linalg.eigh(X.T @ X if len(X) >= X.shape[1] else X @ X.T, driver="evd", check_finite=False)
-        vectors = vectors if len(X) >= X.shape[1] else unit_rows(vectors.T @ X).T
+        if np.vdot(X, X) < _MAX_FLOAT32_VARIANCE:
+            X = X.astype(np.float32)
+        else:
+            X = X.astype(np.float64)
+        if len(X) >= X.shape[1]:
+            values, vectors = linalg.eigh(X.T @ X, driver="evd", check_finite=False)
+        else:
+            values, row_vectors = linalg.eigh(X @ X.T, driver="evd", check_finite=False)
+            vectors = unit_rows(row_vectors.T @ X).T
         change = (vectors * ((values.clip(0) + 1) ** power - 1)) @ vectors.T
         return np.asarray(self.ridge**power * (np.eye(X.shape[1], dtype=X.dtype) + change))

@@ -6,7 +6,7 @@ import numpy as np
 
 from wherry.core.settings import Count
 from wherry.core.task import Task
-from wherry.shallow.alignment import discrepancy_root, nearest_labels, until_settled
+from wherry.shallow.alignment import discrepancy_root, nearest_labels, self_train
 from wherry.shallow.components import ComponentEmbedder, ComponentProblem
 from wherry.shallow.stages import run
 
@@ -45,10 +45,10 @@ class JDA(ComponentEmbedder):
     n_rounds: Count = 10
 
     def _components(self, task: Task, problem: ComponentProblem) -> np.ndarray:
-        return until_settled(
-            task,
-            self.n_rounds,
-            None,
-            lambda guess: problem.solve(discrepancy_root(task, guess, task.n_classes)),
-            lambda W: nearest_labels(task, run(self._projection(W), problem.features, task.domain)),
-        )
+        def solve(pseudo_labels: np.ndarray | None) -> np.ndarray:
+            return problem.solve(discrepancy_root(task, pseudo_labels, task.n_classes))
+
+        def relabel(W: np.ndarray) -> np.ndarray:
+            return nearest_labels(task, run(self._projection(W), problem.features))
+
+        return self_train(task, self.n_rounds, None, solve, relabel)

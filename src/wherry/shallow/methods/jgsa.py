@@ -8,7 +8,7 @@ from scipy import linalg
 from wherry.core.settings import Count, Positive
 from wherry.core.task import Task
 from wherry.numerics.subspaces import class_scatters, scatter, top_generalised
-from wherry.shallow.alignment import discrepancy_root, nearest_labels, until_settled
+from wherry.shallow.alignment import discrepancy_root, nearest_labels, self_train
 from wherry.shallow.embedders import Embedder, after
 from wherry.shallow.geometry import fit_row_space, fit_unit_rows
 from wherry.shallow.stages import ByDomain, Linear, Stage, run
@@ -68,24 +68,38 @@ class JGSA(Embedder):
         task = after(unit, task)
         span = fit_row_space(task)
         task = after(span, task)
-        X, n, width = task.X.astype(np.float32), len(task.y), task.X.shape[1]
-        between, within = class_scatters(X[:n], task.y)
-        variance, identity = scatter(X[n:] if task.has_target else X), np.eye(width, dtype=X.dtype)
+        X = task.X.astype(np.float32)
+        n_source = len(task.y)
+        width = task.X.shape[1]
+        between, within = class_scatters(X[:n_source], task.y)
+        if task.has_target:
+            target = X[n_source:]
+        else:
+            target = X
+        variance = scatter(target)
+        identity = np.eye(width, dtype=X.dtype)
         gain = linalg.block_diag(self.between_weight * between, self.variance_weight * variance)
         fixed_cost = linalg.block_diag(self.between_weight * within, self.variance_weight * identity)
         fixed_cost += self.coupling * np.block([[identity, -identity], [-identity, identity]])
         marginal_norm = np.linalg.norm(discrepancy_root(task, None, task.n_classes, normalised=False).data) or 1
 
-        def solve(guess: np.ndarray | None) -> np.ndarray:
-            E = (discrepancy_root(task, guess, task.n_classes, normalised=False) / marginal_norm).astype(X.dtype)
-            gaps = np.hstack([E[:, :n] @ X[:n], E[:, n:] @ X[n:]])
-            return top_generalised(gain, fixed_cost + gaps.T @ gaps, min(self.n_components, width))[1]
+        def solve(pseudo_labels: np.ndarray | None) -> np.ndarray:
+            E = (discrepancy_root(task, pseudo_labels, task.n_classes, normalised=False) / marginal_norm).astype(
+                X.dtype
+            )
+            differences = np.hstack([E[:, :n_source] @ X[:n_source], E[:, n_source:] @ X[n_source:]])
+            return top_generalised(gain, fixed_cost + differences.T @ differences, min(self.n_components, width))[1]
 
         def projection(W: np.ndarray) -> list[Stage]:
-            return [ByDomain([Linear(W[:width])], [Linear(W[width:])]) if task.has_target else Linear(W[width:])]
+            if not task.has_target:
+                return [Linear(W[width:])]
+            return [ByDomain(source=[Linear(W[:width])], target=[Linear(W[width:])])]
 
-        guess = nearest_labels(task, X) if task.has_target else None
-        W = until_settled(
-            task, self.n_rounds, guess, solve, lambda W: nearest_labels(task, run(projection(W), X, task.domain))
-        )
+        def relabel(W: np.ndarray) -> np.ndarray:
+            return nearest_labels(task, run(projection(W), X, task.domain))
+
+        pseudo_labels = None
+        if task.has_target:
+            pseudo_labels = nearest_labels(task, X)
+        W = self_train(task, self.n_rounds, pseudo_labels, solve, relabel)
         return unit + span + projection(W)

@@ -15,7 +15,14 @@ from wherry.numerics.calibration import SHARPNESS_ROWS
 from wherry.numerics.discrepancies import in_sample_a_distance
 from wherry.numerics.neighbours import EXACT_PAIRS, cosine_graph, k_means, laplacian
 from wherry.numerics.solvers import ExactSolver, KernelSolver, LandmarkSolver
-from wherry.shallow.alignment import discrepancy_root, fit_readout, nearest_labels, one_hot, source_rows, until_settled
+from wherry.shallow.alignment import (
+    discrepancy_root,
+    fit_readout,
+    nearest_labels,
+    one_hot,
+    self_train,
+    source_weight_matrix,
+)
 from wherry.shallow.base import FeatureAdapter
 from wherry.shallow.embedders import after
 from wherry.shallow.geometry import fit_manifold, fit_unit_rows, spaced_rows
@@ -24,10 +31,19 @@ from wherry.shallow.stages import KernelExpansion, Stage, run
 
 _EXACT_ROWS = 6000
 _LANDMARKS = 1024
+_READOUT_ROWS_PER_CLASS = 200
 _K_MEANS_STEPS = 2
-_ROWS_PER_LANDMARK = 20  # That k-means looks at.
+_ROWS_PER_LANDMARK = 20  # The size of the sample that k-means runs on.
 # μ matters little, so a large task estimates it from a part.
-_MU_ROWS, _MU_CLASSES = 20_000, 32
+_MU_ROWS = 20_000
+_MU_CLASSES = 32
+_MIN_MU = 0.001  # The authors' code rounds a smaller μ to 0.
+# The paper's η and λ. They hold up to so many classes, and grow beyond by empirical rules.
+_PUBLISHED_RIDGE = 0.1
+_PUBLISHED_ALIGNMENT_WEIGHT = 10
+_FEW_CLASSES = 20
+_ROW_CLASSES_PER_RIDGE = 600_000  # η is at least rows x further classes, divided by this.
+_RELIABLE_MEANS_ROWS = 7000  # λ grows only on tasks with more rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +139,7 @@ class MEDA(FeatureAdapter):
         return solution.features, [*solution.kernel_space, *solution.aligned]
 
     def solve(self, task: Task) -> Solution:
-        n_landmarks = self._plan(task)
+        n_landmarks = self._choose_landmark_count(task)
         features = fit_scaling(self.scaling, task)
         manifold: list[Stage] = []
         if self.manifold:
@@ -131,15 +147,29 @@ class MEDA(FeatureAdapter):
                 manifold = fit_manifold(task, self.n_components, features)
         features += manifold
         in_manifold = after(features, task)
-        mu_sample = in_manifold.sample(_MU_ROWS) if self.mu is None else task
-        kernel_space = [unit_spread(in_manifold.X)] if self._printed else fit_unit_rows(in_manifold)
+        mu_sample = task
+        if self.mu is None:
+            mu_sample = in_manifold.sample(_MU_ROWS)
+        kernel_space: list[Stage]
+        if self._printed:
+            kernel_space = [unit_spread(in_manifold.X)]
+        else:
+            kernel_space = fit_unit_rows(in_manifold)
         Z = run(kernel_space, in_manifold.X, task.domain).astype(np.float32, copy=False)
         # Z is made again, block by block, so that it need not be held beside the solver's far larger basis.
-        to_z, start = (kernel_space, in_manifold) if manifold else (features + kernel_space, task)
-        graph_rows = in_manifold.X if self._printed else Z
+        if manifold:
+            z_inputs = in_manifold
+            to_z = kernel_space
+        else:
+            z_inputs = task
+            to_z = features + kernel_space
+        if self._printed:
+            graph_rows = in_manifold.X
+        else:
+            graph_rows = Z
         del in_manifold
 
-        B = source_rows(task)
+        B = source_weight_matrix(task)
         if self.graph_weight:
             B += self.graph_weight * laplacian(cosine_graph(graph_rows, self.n_neighbors), normalised=not self._printed)
         aligns = self.alignment_weight != 0 and task.has_target
@@ -147,8 +177,7 @@ class MEDA(FeatureAdapter):
         if aligns and len(task.y) * len(task.target) <= EXACT_PAIRS:
             pseudo_labels = nearest_labels(task, Z)
 
-        # The more classes share the rows, the more of the fit is noise.
-        ridge = self.ridge or max(0.1, (task.n_classes / 20) ** 2 / 10, len(Z) * (task.n_classes - 20) / 600_000)
+        ridge = self.ridge or _default_ridge(task)
         solver: KernelSolver
         if n_landmarks:
             landmarks = spaced_rows(Z, n_landmarks)
@@ -156,7 +185,9 @@ class MEDA(FeatureAdapter):
                 # Here k-means centres do as well as twice as many rows. Among raw, noisy features they do worse.
                 landmarks = k_means(spaced_rows(Z, _ROWS_PER_LANDMARK * n_landmarks), landmarks, _K_MEANS_STEPS)
             del Z, graph_rows
-            solver = LandmarkSolver(lambda rows: run(to_z, start.X[rows], start.domain[rows]), B, ridge, landmarks)
+            solver = LandmarkSolver(
+                lambda rows: run(to_z, z_inputs.X[rows], z_inputs.domain[rows]), B, ridge, landmarks
+            )
         else:
             solver = ExactSolver(Z, B, ridge)
         unaligned = aligned = solver.solve(one_hot(task))
@@ -169,7 +200,7 @@ class MEDA(FeatureAdapter):
             features, kernel_space, _classifier(task, solver, aligned), partial(_classifier, task, solver, unaligned)
         )
 
-    def _plan(self, task: Task) -> int:
+    def _choose_landmark_count(self, task: Task) -> int:
         """The number of landmarks, or 0 for the exact solver. What cannot fit in memory is refused now."""
         N = len(task.X)
         copies = 3 * task.X.nbytes
@@ -183,33 +214,41 @@ class MEDA(FeatureAdapter):
         return landmarks
 
     def _align(
-        self, task: Task, sample: Task, solver: KernelSolver, unaligned: np.ndarray, guess: np.ndarray
+        self, task: Task, sample: Task, solver: KernelSolver, unaligned: np.ndarray, pseudo_labels: np.ndarray
     ) -> np.ndarray:
         marginal_distance = cache(partial(in_sample_a_distance, sample.source, sample.target))
-        # M has a fixed norm, so with many classes each is aligned less. λ makes up for that, but only as far as
-        # there are rows enough for the classes' means to be reliable.
-        boost = min((task.n_classes / 20) ** 1.5, (len(task.X) / 7000) ** 2)
-        weight = self.alignment_weight or 10 * max(1, boost)
+        weight = self.alignment_weight or _default_alignment_weight(task)
 
-        def solve(guess: Any) -> np.ndarray:
-            mu = self._estimate_mu(sample, guess, marginal_distance()) if self.mu is None else self.mu
+        def solve(pseudo_labels: Any) -> np.ndarray:
+            mu = self.mu
+            if mu is None:
+                mu = self._estimate_mu(sample, pseudo_labels, marginal_distance())
             self.mu_.append(float(mu))
-            marginal = (1 - mu) * (1 if self._printed else task.n_classes)
-            E = discrepancy_root(task, guess, marginal, mu, normalised=not self._printed)
+            marginal = 1 - mu
+            if not self._printed:
+                marginal *= task.n_classes
+            E = discrepancy_root(task, pseudo_labels, marginal, mu, normalised=not self._printed)
             return solver.penalise(unaligned, np.sqrt(weight) * E)
 
-        return until_settled(task, self.n_rounds, guess, solve, partial(solver.labels, first_row=len(task.y)))
+        return self_train(task, self.n_rounds, pseudo_labels, solve, partial(solver.labels, first_row=len(task.y)))
 
-    def _estimate_mu(self, sample: Task, guess: np.ndarray, marginal_distance: float) -> float:
-        guess = guess[: len(sample.target)]
-        classes = np.intersect1d(guess, sample.y)
+    def _estimate_mu(self, sample: Task, pseudo_labels: np.ndarray, marginal_distance: float) -> float:
+        pseudo_labels = pseudo_labels[: len(sample.target)]
+        classes = np.intersect1d(pseudo_labels, sample.y)
         distances = [
-            in_sample_a_distance(sample.source[sample.y == c], sample.target[guess == c])
+            in_sample_a_distance(sample.source[sample.y == c], sample.target[pseudo_labels == c])
             for c in spaced_rows(classes, _MU_CLASSES)
         ]
-        conditional = np.mean(distances or [0]) * (len(classes) if self._printed else 1)
-        mu = float(conditional / total) if (total := conditional + marginal_distance) else 0.5
-        return mu if self._printed or mu > 0.001 else 0.0
+        conditional_distance = np.mean(distances or [0])
+        if self._printed:  # The equation sums over the classes.
+            conditional_distance *= len(classes)
+        total = conditional_distance + marginal_distance
+        if not total:
+            return 0.5
+        mu = float(conditional_distance / total)
+        if self._printed or mu > _MIN_MU:
+            return mu
+        return 0.0
 
     @property
     def _printed(self) -> bool:
@@ -219,7 +258,24 @@ class MEDA(FeatureAdapter):
         return {"mu": self.mu_}
 
 
+def _default_ridge(task: Task) -> float:
+    """The more classes share the rows, the more of the fit is noise, so η grows with them."""
+    by_classes = (task.n_classes / _FEW_CLASSES) ** 2 / 10
+    by_rows = len(task.X) * (task.n_classes - _FEW_CLASSES) / _ROW_CLASSES_PER_RIDGE
+    return max(_PUBLISHED_RIDGE, by_classes, by_rows)
+
+
+def _default_alignment_weight(task: Task) -> float:
+    """M has a fixed norm, so with many classes each is aligned less.
+
+    λ grows to compensate, but only as far as there are enough rows for the classes' means to be reliable.
+    """
+    by_classes = (task.n_classes / _FEW_CLASSES) ** 1.5
+    by_rows = (len(task.X) / _RELIABLE_MEANS_ROWS) ** 2
+    return _PUBLISHED_ALIGNMENT_WEIGHT * max(1, min(by_classes, by_rows))
+
+
 def _classifier(task: Task, solver: KernelSolver, coefficients: np.ndarray) -> list[Stage]:
-    n_rows = min(len(task.y), max(SHARPNESS_ROWS, 200 * task.n_classes))
+    n_rows = min(len(task.y), max(SHARPNESS_ROWS, _READOUT_ROWS_PER_CLASS * task.n_classes))
     scores = solver.basis[:n_rows] @ coefficients
     return [KernelExpansion(*solver.expansion(coefficients)), *fit_readout(scores, task.y[:n_rows])]

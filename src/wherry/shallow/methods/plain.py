@@ -92,15 +92,15 @@ class SVM(Embedder):
         C = self.C or _DEFAULT_PENALTIES[self.kernel]
         if self.kernel == "linear":
             return fit_one_against_rest(task.source, task.y, C)
-        spread = unit_spread(task.source)
-        spread.scale /= np.sqrt(2)  # `rbf_kernel` halves the squared distance.
-        Z = spread(task.source, task.y).astype(np.float64)
+        scaler = unit_spread(task.source)
+        scaler.scale /= np.sqrt(2)  # `rbf_kernel` halves the squared distance.
+        Z = scaler.transform(task.source).astype(np.float64)
         if not suits_kernel_svm(task):
             features = KernelExpansion(*nystroem_map(spaced_rows(Z, RBF_LANDMARKS)))
-            return [spread, features, *fit_one_against_rest(run_in_blocks([features], Z, task.y), task.y, C)]
+            return [scaler, features, *fit_one_against_rest(run_in_blocks([features], Z), task.y, C)]
         coefficients, votes = fit_pairwise(rbf_kernel(Z, Z), task.y, C)
         is_support = coefficients.any(1)
-        return [spread, KernelExpansion(Z[is_support], coefficients[is_support]), *votes]
+        return [scaler, KernelExpansion(Z[is_support], coefficients[is_support]), *votes]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -137,4 +137,6 @@ class PCA(Embedder):
 
     def _embed(self, task: Task) -> list[Stage]:
         directions = principal_directions(task.X, self.n_components)
-        return [Linear(directions if directions.size else np.eye(task.X.shape[1], 1))]
+        if not directions.size:  # All rows are the same.
+            directions = np.eye(task.X.shape[1], 1)
+        return [Linear(directions)]

@@ -44,6 +44,12 @@ class SA(Embedder):
     n_components: Count = 30
 
     def _embed(self, task: Task) -> list[Stage]:
-        source, target = fit_subspaces(task, self.n_components)
-        aligned, rows = source @ (source.T @ target), task.target if task.has_target else task.source
-        return [ByDomain([Linear(aligned, -task.source.mean(0) @ aligned)], [Linear(target, -rows.mean(0) @ target)])]
+        source_basis, target_basis = fit_subspaces(task, self.n_components)
+        aligned_basis = source_basis @ (source_basis.T @ target_basis)
+        if task.has_target:
+            target = task.target
+        else:
+            target = task.source
+        project_source = Linear(aligned_basis, -task.source.mean(0) @ aligned_basis)
+        project_target = Linear(target_basis, -target.mean(0) @ target_basis)
+        return [ByDomain(source=[project_source], target=[project_target])]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,22 @@ from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread, z_scores
 from wherry.shallow.stages import Softmax, Stage, UnitRows, run
 
-Scaling = Literal["z-scores", "unit-rows", "none"]
+SourceScaling = Literal["z-scores", "unit-rows", "none"]
 
-_SCALINGS: tuple[Scaling, ...] = ("z-scores", "unit-rows", "none")
+_SCALINGS: tuple[SourceScaling, ...] = ("z-scores", "unit-rows", "none")
 _PENALTIES = (1.0, 10.0, 100.0, 1000.0)
 _FOLDS = 3
-_WIDE = 2048
+# Cross-validation runs on a sample of this size, or of this many rows per class.
+_SELECTION_ROWS = 3000
+_SELECTION_ROWS_PER_CLASS = 20
+_MIN_DUAL_COLUMNS = 2048  # From here on, rows are quicker to fit within their own span.
+
+
+class _Choice(NamedTuple):
+    scaling: SourceScaling
+    C: float
+    accuracy: float
+    held_out_logits: np.ndarray
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -67,7 +77,7 @@ class SourceOnly(ShallowAdapter):
     adapts = False
     saved_attributes = ("scaling_", "C_", "accuracy_")
 
-    scaling: Scaling | None = None
+    scaling: SourceScaling | None = None
     C: Positive | None = None
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
@@ -77,53 +87,69 @@ class SourceOnly(ShallowAdapter):
             scaling, X = _scaled(self.scaling_, task.source)
             return scaling, [*logistic_path(X, task.y, task.n_classes, [self.C_]), Softmax(sharpness)]
 
-    def _choose(self, task: Task) -> tuple[Scaling, float, float, float]:
-        """The strongest penalty within a standard error of the best accuracy, as that travels best to a new place.
+    def _choose(self, task: Task) -> tuple[SourceScaling, float, float, float]:
+        """The strongest penalty within a standard error of the best accuracy, as that transfers best to a new domain.
 
-        Also the sharpness and the accuracy of its held-out predictions.
+        It gives the scaling, C, and the inverse temperature and accuracy of their held-out predictions.
         """
-        scalings, penalties = [self.scaling] if self.scaling else _SCALINGS, [self.C] if self.C else _PENALTIES
-        y = task.y[: max(3000, 20 * task.n_classes)]
+        if self.scaling:
+            scalings: Sequence[SourceScaling] = [self.scaling]
+        else:
+            scalings = _SCALINGS
+        if self.C:
+            penalties: Sequence[float] = [self.C]
+        else:
+            penalties = _PENALTIES
+        y = task.y[: max(_SELECTION_ROWS, _SELECTION_ROWS_PER_CLASS * task.n_classes)]
         fold = stratified_folds(y, _FOLDS)
-        if not (tested := fold >= 0).any():
+        is_tested = fold >= 0
+        if not is_tested.any():
             return scalings[0], penalties[-1], 1.0, 1 / task.n_classes
-        paths = [_held_out(_scaled(s, task.source[: len(y)])[1], y, fold, task.n_classes, penalties) for s in scalings]
-        tried: list[tuple[float, Scaling, float, np.ndarray]] = []
+        paths = []
+        for scaling in scalings:
+            _, X = _scaled(scaling, task.source[: len(y)])
+            paths.append(_held_out(X, y, fold, task.n_classes, penalties))
+        tried: list[_Choice] = []
         for C, logits in zip(penalties, zip(*paths, strict=True), strict=True):
-            accuracies = [float(np.mean(part.argmax(1) == y, where=tested)) for part in logits]
+            accuracies = [float(np.mean(part.argmax(1) == y, where=is_tested)) for part in logits]
             winner = int(np.argmax(accuracies))
-            tried.append((accuracies[winner], scalings[winner], C, logits[winner]))
-            best = max(accuracy for accuracy, *_ in tried)
-            error = np.sqrt(best * (1 - best) / tested.sum())
+            tried.append(_Choice(scalings[winner], C, accuracies[winner], logits[winner]))
+            best = max(choice.accuracy for choice in tried)
+            standard_error = np.sqrt(best * (1 - best) / is_tested.sum())
             # Weaker penalties are slower to fit, and seldom gain once the accuracy has levelled off.
-            if len(tried) > 1 and tried[-1][0] <= tried[-2][0] + error / 2:
+            if len(tried) > 1 and tried[-1].accuracy <= tried[-2].accuracy + standard_error / 2:
                 break
-        accuracy, scaling, C, chosen = next(trial for trial in tried if trial[0] >= best - error)
-        return scaling, C, fit_sharpness(chosen[tested], y[tested]), accuracy
+        chosen = next(choice for choice in tried if choice.accuracy >= best - standard_error)
+        sharpness = fit_sharpness(chosen.held_out_logits[is_tested], y[is_tested])
+        return chosen.scaling, chosen.C, sharpness, chosen.accuracy
 
     def diagnostics(self) -> dict[str, Any]:
         return {"scaling": self.scaling_, "C": self.C_, "source_accuracy": self.accuracy_}
 
 
-def _scaled(scaling: Scaling, X: np.ndarray) -> tuple[list[Stage], np.ndarray]:
-    """One grid of penalties fits every scaling, because each ends with the same spread."""
-    stages: list[Stage] = [] if scaling == "none" else [z_scores(X) if scaling == "z-scores" else UnitRows()]
-    domain = np.zeros(len(X), int)
-    X = run(stages, X, domain)
-    spread = unit_spread(X)
-    return [*stages, spread], spread(X, domain).astype(np.float32, copy=False)
+def _scaled(scaling: SourceScaling, X: np.ndarray) -> tuple[list[Stage], np.ndarray]:
+    """One grid of penalties fits every scaling, because each ends with the same total variance."""
+    stages: list[Stage] = []
+    if scaling == "z-scores":
+        stages.append(z_scores(X))
+    elif scaling == "unit-rows":
+        stages.append(UnitRows())
+    X = run(stages, X)
+    scaler = unit_spread(X)
+    return [*stages, scaler], scaler.transform(X).astype(np.float32, copy=False)
 
 
 def _held_out(
     X: np.ndarray, y: np.ndarray, fold: np.ndarray, n_classes: int, penalties: Sequence[float]
 ) -> Iterator[np.ndarray]:
     """For each penalty in turn, each row's logits from the model that has not seen it."""
-    if X.shape[1] >= max(2 * len(X), _WIDE):
+    if X.shape[1] >= max(2 * len(X), _MIN_DUAL_COLUMNS):
         # Coordinates within the rows' span: with the same inner products, the model gives the same logits.
-        X = np.linalg.cholesky((X := X.astype(float)) @ X.T + 1e-8 * np.eye(len(X))).astype(np.float32)
+        X = X.astype(float)
+        X = np.linalg.cholesky(X @ X.T + 1e-8 * np.eye(len(X))).astype(np.float32)
     paths = [logistic_path(X[fold != k], y[fold != k], n_classes, penalties) for k in range(_FOLDS)]
     for models in zip(*paths, strict=True):
         logits = np.zeros((len(y), n_classes), np.float32)
         for k, model in enumerate(models):
-            logits[fold == k] = model(X[fold == k], y)
+            logits[fold == k] = model.transform(X[fold == k])
         yield logits

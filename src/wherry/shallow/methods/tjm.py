@@ -51,10 +51,12 @@ class TJM(ComponentEmbedder):
     n_rounds: Count = 4
 
     def _components(self, task: Task, problem: ComponentProblem) -> np.ndarray:
-        E, inverse_weights, n = discrepancy_root(task, None, 1), np.ones(len(task.X)), len(task.y)
+        E = discrepancy_root(task, None, 1)
+        inverse_weights = np.ones(len(task.X))
+        n_source = len(task.y)
         W = problem.solve(E)
         for _ in range(self.n_rounds - 1):
-            inverse_weights[:n] = 2 * np.linalg.norm(problem.coefficients(W, inverse_weights)[:n], axis=1)
+            inverse_weights[:n_source] = 2 * np.linalg.norm(problem.coefficients(W, inverse_weights)[:n_source], axis=1)
             problem.reweigh(inverse_weights)
             W = problem.solve(E)
         return W
