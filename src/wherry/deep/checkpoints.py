@@ -23,12 +23,14 @@ class Checkpoint:
     seconds: float  # Between saves.
 
     @classmethod
-    def of(cls, task: Task, recipe: dict[str, Any], seconds: float) -> "Checkpoint":
-        digest = hashlib.sha256(json.dumps(recipe).encode())
+    def of(cls, task: Task, settings: dict[str, Any], seconds: float) -> "Checkpoint":
+        digest = hashlib.sha256(json.dumps(settings).encode())
         for array in (task.X, task.y, task.domain):
             digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-        for path in filter(os.path.exists, task.X) if task.X.dtype.kind == "U" else ():
-            digest.update(f"{(status := os.stat(path)).st_size} {status.st_mtime_ns}".encode())
+        if task.X.dtype.kind == "U":  # Paths of images, whose files may have changed.
+            for path in filter(os.path.exists, task.X):
+                status = os.stat(path)
+                digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
         return cls(cache_root() / "checkpoints" / f"{digest.hexdigest()[:32]}.safetensors", seconds)
 
     def load(self) -> State | None:

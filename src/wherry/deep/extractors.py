@@ -16,11 +16,13 @@ from wherry.data.pixels import UnreadableImageError, as_picture
 from wherry.deep.augmentation import Augmentation, augment
 from wherry.deep.backbones import load_backbone, rebuild
 from wherry.deep.image_format import ImageFormat
-from wherry.deep.network import Layers
+from wherry.deep.network import Layers, to_tensors
+from wherry.deep.samples import is_images
+from wherry.shallow.scaling import z_scores
 
 _DIGIT_SIDE = 32
 _VECTOR_FEATURES = 256
-_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # Each channel's mean and standard deviation.
 
 
 class Standardised(nn.Module):
@@ -28,7 +30,8 @@ class Standardised(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.offset, self.scale = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.ones(width))
+        self.offset = nn.Buffer(torch.zeros(width))
+        self.scale = nn.Buffer(torch.ones(width))
 
     def forward(self, X: Tensor) -> Tensor:
         return (X - self.offset) / self.scale
@@ -63,6 +66,8 @@ def digit_network() -> Layers:
 
 @dataclass(frozen=True)
 class Blueprint:
+    """Which network the extractor is, and how samples become its input."""
+
     kind: Literal["vector", "digits", "timm", "own"]
     sample_shape: tuple[int, ...] = ()  # Of samples that go in as they are.
     format: ImageFormat | None = None  # Of samples that are images.
@@ -73,7 +78,10 @@ class Blueprint:
         """The blueprint that suits these samples, and its network with the weights to start from."""
         if isinstance(backbone, nn.Module):
             image_format = ImageFormat(size, *_IMAGENET, pixel_range=pixel_range)
-            own = cls("own", format=image_format) if is_images(X) else cls("own", X.shape[1:])
+            if is_images(X):
+                own = cls("own", format=image_format)
+            else:
+                own = cls("own", X.shape[1:])
             return own, own.build(backbone)
         if not is_images(X):
             if X.ndim > 2:
@@ -104,20 +112,37 @@ class Blueprint:
             return copy.deepcopy(backbone).cpu()
         if self.timm and self.format:
             return rebuild(self.timm, self.format.size)
-        return digit_network() if self.kind == "digits" else vector_network(self.sample_shape[0])
+        if self.kind == "digits":
+            return digit_network()
+        return vector_network(self.sample_shape[0])
 
     def read(self, X: np.ndarray, kind: Augmentation = "none", seeds: np.ndarray | None = None) -> Tensor:
         """Samples as one tensor. Images stay uint8 until they are on the device. `seeds` has one per image."""
         if self.format is None:
             return torch.from_numpy(np.array(X))
-        rngs = [np.random.default_rng(seed) for seed in (np.zeros(len(X), int) if seeds is None else seeds)]
-        pictures = (_picture(sample, self.format) for sample in X)
-        return torch.from_numpy(
-            np.stack([augment(p, kind, self.format, r) for p, r in zip(pictures, rngs, strict=True)])
-        )
+        if seeds is None:
+            seeds = np.zeros(len(X), int)
+        images = [
+            augment(_picture(sample, self.format), kind, self.format, np.random.default_rng(seed))
+            for sample, seed in zip(X, seeds, strict=True)
+        ]
+        return torch.from_numpy(np.stack(images))
 
     def to_input(self, samples: Tensor, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
-        return samples.to(device, dtype) if self.format is None else self.format.normalise(samples.to(device))
+        if self.format is None:
+            return samples.to(device, dtype)
+        return self.format.normalise(samples.to(device))
+
+    def feature_width(self, extractor: nn.Module, X: np.ndarray) -> int:
+        """Found by passing these samples through the extractor."""
+        samples = self.to_input(self.read(X), torch.device("cpu"))
+        try:
+            with torch.no_grad():
+                return int(extractor.eval()(samples).flatten(1).shape[1])
+        except (RuntimeError, AssertionError, AttributeError) as error:
+            raise InputError(
+                f"The backbone does not map a batch of the shape {tuple(samples.shape)} to features: {error}"
+            ) from error
 
     def to_state(self) -> State:
         return asdict(self)
@@ -128,8 +153,11 @@ class Blueprint:
         return cls(state["kind"], tuple(state["sample_shape"]), image_format, state["timm"])
 
 
-def is_images(X: np.ndarray) -> bool:
-    return X.dtype.kind == "U" or (X.dtype == np.uint8 and X.ndim > 2)
+def fit_input_scaling(extractor: nn.Module, X: np.ndarray) -> None:
+    """Set the z-scores with which a `vector_network` begins."""
+    layer = next(layer for layer in extractor.modules() if isinstance(layer, Standardised))
+    fitted = z_scores(X)
+    layer.load_state_dict(to_tensors({"offset": fitted.offset[0], "scale": fitted.scale[0]}))
 
 
 def _picture(sample: Any, image_format: ImageFormat) -> Image.Image:

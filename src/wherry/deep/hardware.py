@@ -16,6 +16,9 @@ T = TypeVar("T")
 Module = TypeVar("Module", bound=torch.nn.Module)
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# The major compute capabilities that brought bf16 and fp16 tensor cores.
+_AMPERE = 8
+_VOLTA = 7
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,9 @@ class Hardware:
     def decoders(self) -> int:
         """Threads that decode images. On a CPU they compete with the network, which costs far more."""
         cores = os.cpu_count() or 1
-        return max(1, torch.get_num_threads() // 4) if self.device.type == "cpu" else min(16, cores)
+        if self.device.type == "cpu":
+            return max(1, torch.get_num_threads() // 4)
+        return min(16, cores)
 
     def autocast(self) -> AbstractContextManager[None]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
@@ -88,8 +93,14 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
     """Reduced precision only where the hardware has instructions for it: emulation is far slower than fp32."""
     if device.type == "cuda":
         major = torch.cuda.get_device_capability(device)[0]
-        return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
+        if major >= _AMPERE:
+            return torch.bfloat16
+        if major == _VOLTA:
+            return torch.float16
+        return torch.float32
     if device.type == "mps":
         return torch.float32
     capabilities = torch.cpu.get_capabilities()
-    return torch.bfloat16 if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else torch.float32
+    if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"):
+        return torch.bfloat16
+    return torch.float32

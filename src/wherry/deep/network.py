@@ -32,7 +32,8 @@ class Layers(nn.Sequential):
 
 class Network:
     def __init__(self, parts: nn.ModuleDict, hardware: Hardware) -> None:
-        self.parts, self.hardware = parts, hardware
+        self.parts = parts
+        self.hardware = hardware
 
     def __getitem__(self, name: str) -> nn.Module:
         return self.parts[name]
@@ -46,37 +47,44 @@ class Network:
     def features_of(self, groups: Sequence[Tensor | list[Tensor]], part: str = "extractor") -> list[Tensor]:
         """Each group's features in float32, under BatchNorm statistics of its own. A list of domains is pooled.
 
-        They are the whole batch's, also when each process holds only a share of its samples.
+        They are the whole batch's, also when each process holds only a shard of its samples.
         Every process then computes the same loss, so no loss needs to know of processes.
         """
         extractor = self.parts[part]
-        joined = [torch.cat(group) if isinstance(group, list) else group for group in groups]
+        joined = []
+        n_domains = []
+        for group in groups:
+            if isinstance(group, list):
+                joined.append(torch.cat(group))
+                n_domains.append(len(group))
+            else:
+                joined.append(group)
+                n_domains.append(1)
         with self.hardware.autocast():
-            shares = extractor.each(joined) if isinstance(extractor, Layers) else [extractor(x) for x in joined]
-        return [
-            self._whole(share, len(group) if isinstance(group, list) else 1)
-            for share, group in zip(shares, groups, strict=True)
-        ]
+            if isinstance(extractor, Layers):
+                shards = extractor.each(joined)
+            else:
+                shards = [extractor(x) for x in joined]
+        return [self._gathered(shard, count) for shard, count in zip(shards, n_domains, strict=True)]
 
     @contextmanager
     def inputs_of_last_batch_norm(self) -> Iterator[list[Tensor]]:
         """Collects, for each pass made within, what reaches the BatchNorm that the extractor ends in, if it does."""
         layers = [layer for layer in self["extractor"].modules() if _has_state(layer)]
-        found: list[Tensor] = []
+        inputs_seen: list[Tensor] = []
         if not layers or not isinstance(layers[-1], nn.BatchNorm1d):
-            yield found
+            yield inputs_seen
             return
-        with layers[-1].register_forward_pre_hook(lambda _, inputs: found.append(self._whole(inputs[0], 1))):
-            yield found
+        with layers[-1].register_forward_pre_hook(lambda _, inputs: inputs_seen.append(self._gathered(inputs[0], 1))):
+            yield inputs_seen
 
-    def _whole(self, share: Tensor, n_domains: int) -> Tensor:
+    def _gathered(self, shard: Tensor, n_domains: int) -> Tensor:
         """All processes' rows, in the order of their labels."""
-        share = share.flatten(1).to(torch.promote_types(share.dtype, torch.float32))
+        shard = shard.flatten(1).to(torch.promote_types(shard.dtype, torch.float32))
         if self.hardware.processes == 1:
-            return share
-        by_process: Tensor = _Gathered.apply(share, self.hardware).unflatten(
-            0, (self.hardware.processes, n_domains, -1)
-        )
+            return shard
+        all_rows: Tensor = _Gathered.apply(shard, self.hardware)
+        by_process = all_rows.unflatten(0, (self.hardware.processes, n_domains, -1))
         return by_process.transpose(0, 1).flatten(0, 2)
 
 
@@ -85,19 +93,19 @@ def _has_state(layer: nn.Module) -> bool:
 
 
 class _Gathered(torch.autograd.Function):
-    """All processes compute the same loss, so a share's gradient is at hand, where torch's own gather would send it."""
+    """An all-gather whose backward pass sends nothing: each process computes the same loss, so it has all gradients."""
 
     @staticmethod
-    def forward(context: torch.autograd.function.FunctionCtx, share: Tensor, hardware: Hardware) -> Tensor:
+    def forward(context: torch.autograd.function.FunctionCtx, shard: Tensor, hardware: Hardware) -> Tensor:
         context.hardware = hardware  # type: ignore[attr-defined]
-        shares = [torch.empty_like(share, memory_format=torch.contiguous_format) for _ in range(hardware.processes)]
-        distributed.all_gather(shares, share.contiguous())
-        return torch.cat(shares)
+        shards = [torch.empty_like(shard, memory_format=torch.contiguous_format) for _ in range(hardware.processes)]
+        distributed.all_gather(shards, shard.contiguous())
+        return torch.cat(shards)
 
     @staticmethod
     def backward(context: torch.autograd.function.FunctionCtx, gradient: Tensor) -> tuple[Tensor, None]:
         hardware = context.hardware  # type: ignore[attr-defined]
-        # The trainer averages gradients over the processes, while the shares' gradients add up.
+        # The trainer averages gradients over the processes, while the shards' gradients add up.
         return gradient.chunk(hardware.processes)[hardware.rank] * hardware.processes, None
 
 

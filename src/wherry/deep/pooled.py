@@ -12,6 +12,7 @@ from wherry.deep.batches import Batch
 from wherry.deep.network import Network
 
 BOTTLENECK = 256
+_DISCRIMINATOR_UNITS = 128
 
 
 def both_sides(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -30,7 +31,7 @@ def ramp(batch: Batch) -> float:
 
 
 def discriminator(width: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(width, 128), nn.ReLU(), nn.Linear(128, 1))
+    return nn.Sequential(nn.Linear(width, _DISCRIMINATOR_UNITS), nn.ReLU(), nn.Linear(_DISCRIMINATOR_UNITS, 1))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -41,10 +42,10 @@ class BottleneckAdapter(DeepAdapter):
         return {"bottleneck": nn.Linear(width, BOTTLENECK), "classifier": nn.Linear(BOTTLENECK, n_classes)}
 
     def _layers(self, network: Network, batch: Batch) -> tuple[Tensor, Tensor, int]:
-        """The bottleneck's and the classifier's outputs for the sources and then the target; and the sources' count."""
+        """The bottleneck's and the classifier's outputs, with the source rows first; and the count of those rows."""
         source, target = both_sides(network, batch)
-        narrow = network["bottleneck"](torch.cat([source, target]))
-        return narrow, network["classifier"](narrow), len(source)
+        bottleneck = network["bottleneck"](torch.cat([source, target]))
+        return bottleneck, network["classifier"](bottleneck), len(source)
 
     def _classify(self, network: Network, features: Tensor) -> Tensor:
         return super()._classify(network, network["bottleneck"](features))

@@ -17,7 +17,7 @@ from wherry.deep.network import Network, Update, to_arrays, to_tensors
 
 Step = Callable[[Network, Batch], Iterator[Update]]
 
-_WARM_UP = 0.05
+_WARM_UP = 0.05  # Of the steps.
 _LOSS_RECORDS = 100
 
 
@@ -45,14 +45,16 @@ class Trainer:
     """AdamW, with a short warm-up and then a cosine decay of each part's learning rate."""
 
     def __init__(self, network: Network, learning_rates: dict[str, float], weight_decay: float) -> None:
-        self.network, self.hardware = network, network.hardware
+        self.network = network
+        self.hardware = network.hardware
         self._weights = {
             name: [p for p in part.parameters() if p.requires_grad] for name, part in network.parts.items()
         }
         groups = [{"params": weights, "peak": learning_rates[name]} for name, weights in self._weights.items()]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=weight_decay, fused=True)
         self._scaler = torch.amp.GradScaler(self.hardware.device.type, enabled=self.hardware.dtype == torch.float16)
-        self._done, self._losses = 0, dict[str, list[tuple[int, float]]]()
+        self._done = 0
+        self._losses: dict[str, list[tuple[int, float]]] = {}
 
     def train(self, step: Step, batches: Batches, checkpoint: Checkpoint) -> dict[str, list[tuple[int, float]]]:
         """Give each loss by its name, as pairs of a step and a value."""
@@ -60,7 +62,8 @@ class Trainer:
         if state:
             self._restore(state)
         self.network.parts.train()
-        saved_at, record_every = time.monotonic(), math.ceil(batches.n_steps / _LOSS_RECORDS)
+        saved_at = time.monotonic()
+        record_every = math.ceil(batches.n_steps / _LOSS_RECORDS)
         with progress.step("Training", batches.n_steps - self._done) as advance:
             for batch in batches.starting_at(self._done):
                 _seed(self.hardware.device, batches.seed * 2**31 + self._done)  # Dropout as in an unbroken run.
@@ -77,13 +80,16 @@ class Trainer:
         return self._losses
 
     def _set_learning_rates(self, n_steps: int) -> None:
-        factor = min(1, (self._done + 1) / (_WARM_UP * n_steps)) * (1 + math.cos(math.pi * self._done / n_steps)) / 2
+        warm_up = min(1, (self._done + 1) / (_WARM_UP * n_steps))
+        cosine_decay = (1 + math.cos(math.pi * self._done / n_steps)) / 2
+        factor = warm_up * cosine_decay
         for group in self._optimiser.param_groups:
             group["lr"] = factor * group["peak"]
 
     def _apply(self, update: Update) -> Tensor:
         self._optimiser.zero_grad()  # To None, so that the optimiser passes over the parts that are not named.
-        if weights := [weight for name in update.parts or self._weights for weight in self._weights[name]]:
+        weights = [weight for name in update.parts or self._weights for weight in self._weights[name]]
+        if weights:
             self._scaler.scale(update.loss).backward(inputs=weights)
             if self.hardware.processes > 1:
                 _average_gradients(weights)

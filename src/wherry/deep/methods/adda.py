@@ -60,8 +60,8 @@ class ADDA(DeepAdapter):
             return
         with torch.no_grad():
             source = network.pooled_features(batch.sources)
-        target, judge = network.features(batch.target, "target_extractor"), network["discriminator"]
-        yield Update(
-            "domain", softplus(-judge(source)).mean() + softplus(judge(target.detach())).mean(), ["discriminator"]
-        )
-        yield Update("disguise", softplus(-judge(target)).mean(), ["target_extractor"])
+        target = network.features(batch.target, "target_extractor")
+        discriminate = network["discriminator"]
+        domain_loss = softplus(-discriminate(source)).mean() + softplus(discriminate(target.detach())).mean()
+        yield Update("domain", domain_loss, ["discriminator"])
+        yield Update("disguise", softplus(-discriminate(target)).mean(), ["target_extractor"])

@@ -45,6 +45,6 @@ class DAN(BottleneckAdapter):
     alignment_weight: Weight = 1.0
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        narrow, logits, n = self._layers(network, batch)
-        gap = squared_mmd(gaussian_mixture(narrow @ narrow.T) + gaussian_mixture(logits @ logits.T), n)
-        yield Update("classification and MMD", source_loss(logits[:n], batch) + self.alignment_weight * gap)
+        bottleneck, logits, n_source = self._layers(network, batch)
+        mmd = squared_mmd(gaussian_mixture(bottleneck @ bottleneck.T) + gaussian_mixture(logits @ logits.T), n_source)
+        yield Update("classification and MMD", source_loss(logits[:n_source], batch) + self.alignment_weight * mmd)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from wherry.core.settings import Weight
@@ -49,8 +49,14 @@ class DANN(DeepAdapter):
         return super()._parts(extractor, width, n_classes, n_sources) | {"discriminator": discriminator(width)}
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        sides, weight = both_sides(network, batch), self.alignment_weight * ramp(batch)
-        # The same values, with their gradient multiplied by −λ.
-        source, target = (network["discriminator"](x.detach() - weight * (x - x.detach())) for x in sides)
-        confusion = (softplus(-source).mean() + softplus(target).mean()) / 2
-        yield Update("classification and domain", source_loss(network["classifier"](sides[0]), batch) + confusion)
+        source, target = both_sides(network, batch)
+        weight = self.alignment_weight * ramp(batch)
+        source_logits = network["discriminator"](_reverse_gradient(source, weight))
+        target_logits = network["discriminator"](_reverse_gradient(target, weight))
+        domain_loss = (softplus(-source_logits).mean() + softplus(target_logits).mean()) / 2
+        yield Update("classification and domain", source_loss(network["classifier"](source), batch) + domain_loss)
+
+
+def _reverse_gradient(features: Tensor, weight: float) -> Tensor:
+    """The same values, with their gradient multiplied by −weight."""
+    return features.detach() - weight * (features - features.detach())

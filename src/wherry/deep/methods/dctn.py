@@ -13,13 +13,16 @@ from wherry.deep.batches import Batch
 from wherry.deep.network import Network, Update
 from wherry.deep.pooled import discriminator, ramp
 
+_ALPHA_RATE = 0.05  # Of its moving average.
+
 
 class _Tallies(nn.Module):
     """For each source, the classes that it has shown, and α: how poorly its discriminator knows it."""
 
     def __init__(self, n_sources: int, n_classes: int) -> None:
         super().__init__()
-        self.seen, self.alpha = nn.Buffer(torch.zeros(n_sources, n_classes)), nn.Buffer(torch.ones(n_sources))
+        self.seen = nn.Buffer(torch.zeros(n_sources, n_classes))
+        self.alpha = nn.Buffer(torch.ones(n_sources))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -70,28 +73,34 @@ class DCTN(DeepAdapter):
 
     def _classify(self, network: Network, features: Tensor) -> Tensor:
         seen, alpha = network["tallies"].buffers()
-        judged = torch.cat([judge(features) for judge in network["discriminators"].children()], 1)
-        say = (softplus(judged) + alpha)[:, :, None] * seen
-        return (network["classifiers"](features).softmax(2) * say).sum(1) / say.sum(1).clamp(min=1e-12)
+        domain_logits = torch.cat([discriminate(features) for discriminate in network["discriminators"].children()], 1)
+        perplexity = softplus(domain_logits) + alpha
+        weights = perplexity[:, :, None] * seen
+        return (network["classifiers"](features).softmax(2) * weights).sum(1) / weights.sum(1).clamp(min=1e-12)
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
         *sources, target = network.features_of([*batch.sources, batch.target])
-        judges, (seen, alpha) = list(network["discriminators"].children()), network["tallies"].buffers()
-        missed = torch.stack([softplus(-judge(x.detach())).mean() for judge, x in zip(judges, sources, strict=True)])
-        domain = missed + torch.stack([softplus(judge(target.detach())).mean() for judge in judges])
-        yield Update("domain", domain.mean(), ["discriminators"])
+        discriminators = list(network["discriminators"].children())
+        seen, alpha = network["tallies"].buffers()
+        pairs = zip(discriminators, sources, strict=True)
+        on_sources = torch.stack([softplus(-D(source.detach())).mean() for D, source in pairs])
+        on_target = torch.stack([softplus(D(target.detach())).mean() for D in discriminators])
+        domain_losses = on_sources + on_target
+        yield Update("domain", domain_losses.mean(), ["discriminators"])
 
-        alpha.lerp_(missed.detach(), 0.05)
+        alpha.lerp_(on_sources.detach(), _ALPHA_RATE)
         for source, y in enumerate(batch.labels):
             seen[source, y] = 1
-        hardest = int(domain.argmin())
-        judged = [judges[hardest](x) for x in (sources[hardest], target)]
-        confusion = sum((softplus(side) + softplus(-side)).mean() / 2 for side in judged)
+        hardest = int(domain_losses.argmin())
+        domain_logits = [discriminators[hardest](x) for x in (sources[hardest], target)]
+        confusion = sum((softplus(logits) + softplus(-logits)).mean() / 2 for logits in domain_logits)
+
         with torch.no_grad():
-            confidence, guess = self._classify(network, target).max(1)
-        heads = network["classifiers"]
-        labelled = sum(cross_entropy(heads(x)[:, j], batch.labels[j]) for j, x in enumerate(sources))
-        each = cross_entropy(heads(target).mT, guess[:, None].expand(-1, len(sources)), reduction="none")
-        guessed = ((each * seen.T[guess]).sum(1) * (confidence > self.threshold)).mean()
-        loss = labelled + ramp(batch) * (guessed + self.alignment_weight * confusion)
+            confidence, pseudo_labels = self._classify(network, target).max(1)
+        classifiers = network["classifiers"]
+        source_loss = sum(cross_entropy(classifiers(x)[:, j], batch.labels[j]) for j, x in enumerate(sources))
+        for_each_classifier = pseudo_labels[:, None].expand(-1, len(sources))
+        target_losses = cross_entropy(classifiers(target).mT, for_each_classifier, reduction="none")
+        target_loss = ((target_losses * seen.T[pseudo_labels]).sum(1) * (confidence > self.threshold)).mean()
+        loss = source_loss + ramp(batch) * (target_loss + self.alignment_weight * confusion)
         yield Update("classification and confusion", loss, ["extractor", "classifiers"])

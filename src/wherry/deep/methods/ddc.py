@@ -40,6 +40,6 @@ class DDC(BottleneckAdapter):
     alignment_weight: Weight = 0.25
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        narrow, logits, n = self._layers(network, batch)
-        gap = (narrow[:n].mean(0) - narrow[n:].mean(0)).square().sum()
-        yield Update("classification and MMD", source_loss(logits[:n], batch) + self.alignment_weight * gap)
+        bottleneck, logits, n_source = self._layers(network, batch)
+        mmd = (bottleneck[:n_source].mean(0) - bottleneck[n_source:].mean(0)).square().sum()
+        yield Update("classification and MMD", source_loss(logits[:n_source], batch) + self.alignment_weight * mmd)

@@ -43,5 +43,5 @@ class DeepCORAL(DeepAdapter):
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
         source, target = map(network["classifier"], both_sides(network, batch))
-        gap = covariance_distance(source, target)
-        yield Update("classification and covariance", source_loss(source, batch) + self.alignment_weight * gap)
+        distance = covariance_distance(source, target)
+        yield Update("classification and covariance", source_loss(source, batch) + self.alignment_weight * distance)

@@ -45,8 +45,9 @@ class JAN(BottleneckAdapter):
     alignment_weight: Weight = 1.0
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        narrow, logits, n = self._layers(network, batch)
-        shares = logits.softmax(1)
-        gap = squared_mmd(gaussian_mixture(narrow @ narrow.T) * gaussian_mixture(shares @ shares.T), n)
+        bottleneck, logits, n_source = self._layers(network, batch)
+        probabilities = logits.softmax(1)
+        kernel = gaussian_mixture(bottleneck @ bottleneck.T) * gaussian_mixture(probabilities @ probabilities.T)
+        mmd = squared_mmd(kernel, n_source)
         weight = self.alignment_weight * ramp(batch)
-        yield Update("classification and joint MMD", source_loss(logits[:n], batch) + weight * gap)
+        yield Update("classification and joint MMD", source_loss(logits[:n_source], batch) + weight * mmd)

@@ -136,12 +136,13 @@ class M3SDA(DeepAdapter):
         return self._logits(network, features).softmax(-1).mean(2)
 
     def _classify(self, network: Network, features: Tensor) -> Tensor:
-        return (self._votes(network, features) * torch.tensor(self._say(self.source_weights_)).to(features)).sum(1)
+        weights = torch.tensor(self._class_weights(self.source_weights_)).to(features)
+        return (self._votes(network, features) * weights).sum(1)
 
-    def _say(self, weights: np.ndarray) -> np.ndarray:
-        """Each source's share in each class. A source has no say on a class that it lacks."""
-        say = weights[:, None] * self.has_class_
-        return np.asarray(say / say.sum(0).clip(1e-12))
+    def _class_weights(self, source_weights: np.ndarray) -> np.ndarray:
+        """Each source's weight in each class, which is 0 for a class that it lacks."""
+        weights = source_weights[:, None] * self.has_class_
+        return np.asarray(weights / weights.sum(0).clip(1e-12))
 
     def _fit(self, task: Task, seed: int) -> None:
         given = self.source_weights
@@ -154,13 +155,14 @@ class M3SDA(DeepAdapter):
     def _finish(self, task: Task) -> None:
         self.has_class_ = np.zeros((task.n_sources, task.n_classes), bool)
         self.has_class_[task.source_domain, task.y] = True
-        weights = (
-            np.ones(task.n_sources) if isinstance(self.source_weights, str) else np.array(self.source_weights, float)
-        )
+        if isinstance(self.source_weights, str):
+            weights = np.ones(task.n_sources)
+        else:
+            weights = np.array(self.source_weights, float)
         if isinstance(self.source_weights, str) and self.source_weights == "estimated" and task.has_target:
             sample = task.target[:_WEIGHING_ROWS]
             votes = self._infer(sample, np.full(len(sample), TARGET), self._votes)
-            consensus = (votes * self._say(weights)).sum(1).argmax(1)
+            consensus = (votes * self._class_weights(weights)).sum(1).argmax(1)
             weights = (votes.argmax(2) == consensus[:, None]).sum(0) + 1.0
         self.source_weights_ = weights / weights.sum()
 
@@ -172,7 +174,8 @@ class M3SDA(DeepAdapter):
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
-        self.source_weights_, self.has_class_ = state["source_weights"], state["has_class"]
+        self.source_weights_ = state["source_weights"]
+        self.has_class_ = state["has_class"]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

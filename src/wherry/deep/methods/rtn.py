@@ -50,16 +50,18 @@ class RTN(BottleneckAdapter):
     entropy_weight: Weight = 0.3
 
     def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
-        residual = nn.Sequential(nn.Linear(n_classes, n_classes), nn.ReLU(), last := nn.Linear(n_classes, n_classes))
+        first = nn.Linear(n_classes, n_classes)
+        last = nn.Linear(n_classes, n_classes)
+        residual = nn.Sequential(first, nn.ReLU(), last)
         nn.init.zeros_(last.weight)  # The two classifiers start out as one.
         return super()._parts(extractor, width, n_classes, n_sources) | {"residual": residual}
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
-        narrow, logits, n = self._layers(network, batch)
+        bottleneck, logits, n_source = self._layers(network, batch)
         # Tensor products have the products of their factors' inner products.
-        gap = squared_mmd(gaussian_mixture((narrow @ narrow.T) * (logits @ logits.T)), n)
-        entropy = -(logits[n:].softmax(1) * logits[n:].log_softmax(1)).sum(1).mean()
-        loss = source_loss(logits[:n] + network["residual"](logits[:n]), batch)
+        mmd = squared_mmd(gaussian_mixture((bottleneck @ bottleneck.T) * (logits @ logits.T)), n_source)
+        entropy = -(logits[n_source:].softmax(1) * logits[n_source:].log_softmax(1)).sum(1).mean()
+        loss = source_loss(logits[:n_source] + network["residual"](logits[:n_source]), batch)
         yield Update(
-            "classification, entropy and MMD", loss + self.entropy_weight * entropy + self.alignment_weight * gap
+            "classification, entropy and MMD", loss + self.entropy_weight * entropy + self.alignment_weight * mmd
         )

@@ -12,7 +12,7 @@ from wherry.deep.batches import Batch
 from wherry.deep.network import Network, Update
 from wherry.deep.pooled import both_sides, source_loss
 
-_BALANCE_WEIGHT = 0.005
+_BALANCE_WEIGHT = 0.005  # The paper's.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -69,9 +69,10 @@ class SE(DeepAdapter):
         source, target = map(network["classifier"], both_sides(network, batch))
         student = target.softmax(1)
         teacher = self._classify(network, network.features(batch.targets[1], "teacher_extractor"))
-        is_sure, shares = teacher.amax(1) > self.threshold, student.mean(0).clamp(1e-6, 1 - 1e-6)
-        consistency = ((student - teacher).square().mean(1) * is_sure).mean()
-        balance = -(shares.log() + (len(shares) - 1) * (1 - shares).log()).mean() * is_sure.float().mean()
+        is_confident = teacher.amax(1) > self.threshold
+        priors = student.mean(0).clamp(1e-6, 1 - 1e-6)
+        consistency = ((student - teacher).square().mean(1) * is_confident).mean()
+        balance = -(priors.log() + (len(priors) - 1) * (1 - priors).log()).mean() * is_confident.float().mean()
         unsupervised = self.consistency_weight * (consistency + _BALANCE_WEIGHT * balance)
         yield Update("classification and consistency", source_loss(source, batch) + unsupervised)
         rate = max(1 - self.decay, 9 / (batch.number + 10))
