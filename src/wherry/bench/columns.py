@@ -11,8 +11,11 @@ from wherry.core.estimator import Adapter
 from wherry.core.settings import setting_name, setting_types
 from wherry.registry import build_method, method_class
 
-ASKED, RANDOM = "asked for", "at random"
-ALONE, POOLED_LOGISTIC, POOLED_TREES = "labels alone", "pooled logistic", "pooled LightGBM"
+ASKED = "asked for"
+RANDOM = "at random"
+ALONE = "labels alone"
+POOLED_LOGISTIC = "pooled logistic"
+POOLED_TREES = "pooled LightGBM"
 
 _WITHOUT_MOMENTS = [{"source_target": "false"}, {"source_source": "false"}, {"moment_weight": "0"}]
 _WITHOUT_EACH_PART = {
@@ -42,27 +45,39 @@ def plan_columns(
 ) -> list[Column]:
     """A setting goes to each method that has it; one that none has is an error."""
     kinds = list(dict.fromkeys(map(method_class, methods)))
-    names = [set(map(setting_name, setting_types(kind))) for kind in kinds]
-    swept, _, values = (protocol.sweep or "").partition("=")
+    setting_names = [set(map(setting_name, setting_types(kind))) for kind in kinds]
     columns = []
-    for kind, own in zip(kinds, names, strict=True):
+    for kind, own_names in zip(kinds, setting_names, strict=True):
         method = kind()
         if as_published and "scaling" in kind.label_defaults:
             method.set_params(scaling="none")  # The suite has applied the paper's own preprocessing.
-        foreign = set().union(*names) - own
-        sweep = (
-            [{swept: value} for value in values.split(",")] if swept and setting_name(swept) not in foreign else [{}]
-        )
-        parts = [{}, *_WITHOUT_EACH_PART.get(kind.name, [])] if protocol.ablation else [{}]
-        for part, value, n_classes in product(parts, sweep, protocol.classes or [0]):
-            given = {name: v for name, v in settings.items() if setting_name(name) not in foreign} | part | value
-            oracles = [name for name, v in given.items() if setting_name(name) == "source_weights" and v == "oracle"]
-            words = [kind.name, *(f"{name}={v}" for name, v in (part | value).items())]
-            words += [f"{n_classes} classes"] * bool(n_classes)
-            words += ["(oracle)"] * bool(oracles or protocol.pairing == "single-best")
+        foreign = set().union(*setting_names) - own_names
+        own_settings = {name: value for name, value in settings.items() if setting_name(name) not in foreign}
+        for variation, n_classes in product(_variations(kind.name, protocol, foreign), protocol.classes or [0]):
+            given = own_settings | variation
+            oracles = [name for name in given if setting_name(name) == "source_weights" and given[name] == "oracle"]
+            words = [kind.name, *(f"{name}={value}" for name, value in variation.items())]
+            if n_classes:
+                words.append(f"{n_classes} classes")
+            if oracles or protocol.pairing == "single-best":
+                words.append("(oracle)")
             estimator = build_method(method, given | dict.fromkeys(oracles, "equal"), shared)
             columns.append(Column(" ".join(words), estimator, n_classes, bool(oracles)))
-    return _with_labels(columns, sorted(set(protocol.labels))) if protocol.labels else columns
+    if not protocol.labels:
+        return columns
+    return _with_labels(columns, sorted(set(protocol.labels)))
+
+
+def _variations(method: str, protocol: Protocol, foreign: set[str]) -> list[dict[str, str]]:
+    """The changes of settings that an ablation and a sweep ask for. `foreign` settings are only other methods'."""
+    ablations: list[dict[str, str]] = [{}]
+    if protocol.ablation:
+        ablations += _WITHOUT_EACH_PART.get(method, [])
+    sweep: list[dict[str, str]] = [{}]
+    swept, _, values = (protocol.sweep or "").partition("=")
+    if swept and setting_name(swept) not in foreign:
+        sweep = [{swept: value} for value in values.split(",")]
+    return [ablation | value for ablation, value in product(ablations, sweep)]
 
 
 def _with_labels(columns: list[Column], counts: list[int]) -> list[Column]:

@@ -19,9 +19,15 @@ def learning_curves(results: Sequence[Scores]) -> dict[str, dict[int, float]]:
     for column in results[0].columns:
         if column.use_of_labels:
             accuracy = float(np.mean([scores.accuracies[column.title].mean() for scores in results]))
-            uses = [column.use_of_labels] if column.n_labels else [ASKED, RANDOM]
+            if column.n_labels:
+                uses = [column.use_of_labels]
+            else:
+                uses = [ASKED, RANDOM]
             for use in uses:
-                name = f"{column.method_title}, {use}" if use in (ASKED, RANDOM) else use
+                if use in (ASKED, RANDOM):
+                    name = f"{column.method_title}, {use}"
+                else:
+                    name = use
                 curves[name][column.n_labels] = accuracy
     return dict(curves)
 
@@ -39,7 +45,10 @@ def write_curves(results: Sequence[Scores], folder: Path) -> None:
     axes.set_xscale("symlog", linthresh=counts[1], linscale=0.5)
     axes.set_xticks(counts, list(map(str, counts)))
     axes.set_xticks([], minor=True)
-    scope = results[0].suite if len(results) == 1 else f"Mean of {len(results)} suites"
+    if len(results) == 1:
+        scope = results[0].suite
+    else:
+        scope = f"Mean of {len(results)} suites"
     axes.set(xlabel="Target labels", ylabel="Accuracy on the other rows (%)")
     axes.set_title(scope, parse_math=False)
     axes.grid(alpha=0.3)

@@ -13,7 +13,6 @@ from wherry.bench.columns import ALONE, ASKED, POOLED_LOGISTIC, POOLED_TREES, RA
 from wherry.bench.journal import Record
 from wherry.bench.trials import Trial, measured
 from wherry.core.estimator import Adapter
-from wherry.core.task import TARGET
 from wherry.data.classes import encode, find_classes
 from wherry.data.domain import Domain
 from wherry.few_labels.learner import Learner
@@ -46,8 +45,8 @@ class LabelledTrial:
         self._inputs = result.model.inputs
         assert isinstance(result.model.estimator, AutoAdapt)
         self._auto = result.model.estimator
-        own = find_classes([trial.target], [])
-        self._classes = np.r_[result.classes, own[encode(own, result.classes) < 0]]
+        target_classes = find_classes([trial.target], [])
+        self._classes = np.r_[result.classes, target_classes[encode(target_classes, result.classes) < 0]]
         self._X, self._y = self._coded(trial.target)
         self._novelty = result.novelty[result.codes >= 0]
         self._learner = Learner(self._auto, self._X)
@@ -66,7 +65,10 @@ class LabelledTrial:
             X, y = self._scored(rows)
             probabilities = baselines[column.use_of_labels](rows)(X)
             record = measured(probabilities, probabilities.argmax(1), y)
-        seconds = time.perf_counter() - start if count else self._seconds
+        if count:
+            seconds = time.perf_counter() - start
+        else:
+            seconds = self._seconds
         return record | {"labels": len(rows), "seconds": round(seconds, 2)}
 
     def _auto_record(self, rows: np.ndarray) -> Record:
@@ -119,10 +121,10 @@ class LabelledTrial:
         return lambda X: normalised(trees.predict_proba(self._auto.dense(X)) @ placement)
 
     def _logistic(self, X: np.ndarray, y: np.ndarray, C: float, weights: np.ndarray | None) -> Predictor:
-        """On the robust z-scores and one-hot categories that `auto`'s own linear candidate gets."""
+        """On the robust z-scores and one-hot categories that `auto`'s target_classes linear candidate gets."""
         encoder = [*self._auto.preprocessing_, *self._auto.encoder_]
-        (logits,) = logistic_path(run(encoder, X, np.full(len(X), TARGET)), y, len(self._classes), [C], weights)
-        return lambda X: run([*encoder, logits, Softmax()], self._auto.dense(X), np.full(X.shape[0], TARGET))
+        (logits,) = logistic_path(run(encoder, X), y, len(self._classes), [C], weights)
+        return lambda X: run([*encoder, logits, Softmax()], self._auto.dense(X))
 
     def _pooled(self, rows: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         X, y = self._sources

@@ -21,18 +21,21 @@ class Journal:
     """Its file is only ever added to, so whatever a person has changed in it stays."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._path = None if folder is None else folder / "results.jsonl"
+        if folder is None:
+            self._path = None
+        else:
+            self._path = folder / "results.jsonl"
         self._records: dict[str, Record] = {}
         if self._path:
             # Processes that disagreed on what is done would train on different tasks together.
             self._records = on_first(partial(_read, self._path))
 
-    def recall(self, question: Record, answer: Callable[[], Record]) -> Record:
-        """`question` holds everything that decides the result."""
-        question = {"wherry_version": __version__, **question}
-        key = hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()[:16]
+    def get_or_run(self, conditions: Record, run: Callable[[], Record]) -> Record:
+        """`conditions` holds everything that decides the result."""
+        conditions = {"wherry_version": __version__, **conditions}
+        key = hashlib.sha256(json.dumps(conditions, sort_keys=True).encode()).hexdigest()[:16]
         if key not in self._records:
-            self._records[key] = question | answer() | {"key": key}
+            self._records[key] = conditions | run() | {"key": key}
             if self._path and is_first_process():
                 _append(self._path, self._records[key])
         return self._records[key]

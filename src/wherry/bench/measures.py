@@ -49,13 +49,13 @@ def _rows(groups: Groups) -> Iterator[list[str]]:
 
 def _measures(record: Record) -> list[float]:
     """NaN for those that need an estimate, if the method gives none."""
-    found = dict(record)
+    measures = dict(record)
     if "estimated_accuracy" in record:
         low, high = record["estimated_accuracy_interval"]
-        found["estimate_error"] = abs(record["estimated_accuracy"] - record["accuracy"])
-        found["interval_holds"] = low <= record["accuracy"] <= high
-        found["interval_width"] = high - low
-    return [float(found.get(name, np.nan)) for name in _FORMATS]
+        measures["estimate_error"] = abs(record["estimated_accuracy"] - record["accuracy"])
+        measures["interval_holds"] = low <= record["accuracy"] <= high
+        measures["interval_width"] = high - low
+    return [float(measures.get(name, np.nan)) for name in _FORMATS]
 
 
 def _cells(values: np.ndarray) -> Iterator[str]:

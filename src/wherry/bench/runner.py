@@ -28,6 +28,8 @@ from wherry.data.domain import Domain
 from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 
+_MAX_NAMED_SOURCES = 2
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -50,7 +52,9 @@ class Benchmark:
     device: str = "auto"
 
     def run(self, name: str, data: Path | None, out: Path | None = None, *, download: bool = False) -> list[Scores]:
-        suites, store, journal = find_suites(name), Store(data), Journal(out)
+        suites = find_suites(name)
+        store = Store(data)
+        journal = Journal(out)
         if download and suites[0].name != "domainnet":
             raise InputError(f"Only domainnet can be downloaded. {name} comes from: {suites[0].origin}")
         if download:
@@ -58,7 +62,8 @@ class Benchmark:
         return [self._run_suite(suite, store, journal) for suite in suites]
 
     def _run_suite(self, suite: Suite, store: Store, journal: Journal) -> Scores:
-        protocol, images = self.protocol, replace(self.images, backbone=self.images.backbone or suite.backbone)
+        protocol = self.protocol
+        images = replace(self.images, backbone=self.images.backbone or suite.backbone)
         # A suite that names a backbone is one of frozen features.
         shared = {"device": self.device, "frozen": bool(suite.backbone), **asdict(images)}
         columns = plan_columns(self.methods, self.settings, shared, protocol, suite.as_published)
@@ -71,15 +76,20 @@ class Benchmark:
 
         def prepared(column: Column, task: Pairing, seed: int) -> Trial:
             trial = replace(suite.trial(domains, task), test=tests.get(task[1]))
-            trial = trial.with_first_classes(column.n_classes) if column.n_classes else trial
+            if column.n_classes:
+                trial = trial.with_first_classes(column.n_classes)
             if trial.target.is_images and not column.estimator.takes_images:
                 features = partial(embedded, images.for_method(column.estimator))
                 trial = Trial(
                     list(map(features, trial.sources)), features(trial.target), trial.test and features(trial.test)
                 )
-            trial = trial.skewed(seed) if protocol.skew else trial
-            trial = trial.with_first_rows(protocol.target_rows) if protocol.target_rows else trial
-            return trial.combined() if protocol.pairing == "source-combine" else trial
+            if protocol.skew:
+                trial = trial.skewed(seed)
+            if protocol.target_rows:
+                trial = trial.with_first_rows(protocol.target_rows)
+            if protocol.pairing != "source-combine":
+                return trial
+            return trial.combined()
 
         by_title = {column.title: column for column in columns}
 
@@ -96,41 +106,44 @@ class Benchmark:
         records: dict[str, list[Record]] = {column.title: [] for column in columns}
         with step(f"Running {suite.name}", len(columns) * len(tasks) * protocol.seeds) as advance:
             for (row, task), seed, column in product(enumerate(tasks), range(protocol.seeds), columns):
-                question = {
+                source_names, target_name = task
+                conditions = {
                     "suite": suite.name,
-                    "sources": task[0],
-                    "target": task[1],
+                    "sources": source_names,
+                    "target": target_name,
                     "column": column.title,
                     "seed": seed,
-                }
-                question |= {"skew": protocol.skew, "pairing": protocol.pairing, "images": asdict(images)}
-                question |= {
+                    "skew": protocol.skew,
+                    "pairing": protocol.pairing,
+                    "images": asdict(images),
                     "target_rows": protocol.target_rows,
                     "code": code_digest(),
-                    "data": [digest(name) for name in (*task[0], task[1])],
+                    "data": [digest(name) for name in (*source_names, target_name)],
                     "settings": column.estimator.settings(),
                 }
-                record = journal.recall(question, partial(attempt, column, task, seed))
+                record = journal.get_or_run(conditions, partial(attempt, column, task, seed))
                 accuracies[column.title][row, seed] = 100 * record["accuracy"]
                 records[column.title].append(record)
                 advance(1)
 
-        names = [f"{'+'.join(sources) if len(sources) < 3 else 'others'} > {target}" for sources, target in tasks]
+        names = [_task_name(*task) for task in tasks]
         if protocol.pairing == "single-best":
             names, accuracies = _single_best(tasks, accuracies)
             records = {}
         missing = [name for name in suite.files if name not in domains]
-        remark = (
-            f"Partial: {suite.name} lacks {listed(missing)}. The rest comes from: {suite.origin}" if missing else ""
-        )
+        remark = ""
+        if missing:
+            remark = f"Partial: {suite.name} lacks {listed(missing)}. The rest comes from: {suite.origin}"
         backbones = {column.title: _backbone(column, images) for column in columns}
         is_comparable = not protocol.skew and not protocol.target_rows and protocol.pairing != "single-best"
         return Scores(suite.name, names, accuracies, is_comparable, remark, records, columns, backbones)
 
     def _tasks(self, suite: Suite, present: list[str], store: Store) -> list[Pairing]:
-        pairing, tasks = self.protocol.pairing, suite.tasks
-        if pairing is not None:
-            tasks = (all_pairs if pairing in ("all-pairs", "single-best") else leave_one_out)(list(suite.files))
+        tasks = suite.tasks
+        if self.protocol.pairing in ("all-pairs", "single-best"):
+            tasks = all_pairs(list(suite.files))
+        elif self.protocol.pairing is not None:
+            tasks = leave_one_out(list(suite.files))
         tasks = [(tuple(name for name in sources if name in present), target) for sources, target in tasks]
         tasks = [(sources, target) for sources, target in tasks if sources and target in present]
         if not tasks:
@@ -139,9 +152,16 @@ class Benchmark:
                 f"{listed(place for name, place in suite.files.items() if name not in present)}. "
                 f"They come from: {suite.origin}"
             )
-        if unknown := set(self.protocol.target) - {target for _, target in tasks}:
+        unknown = set(self.protocol.target) - {target for _, target in tasks}
+        if unknown:
             raise InputError(f"{suite.name} has no target {listed(unknown)}. Its domains: {listed(present)}.")
         return [task for task in tasks if task[1] in self.protocol.target or not self.protocol.target]
+
+
+def _task_name(sources: Sequence[str], target: str) -> str:
+    if len(sources) > _MAX_NAMED_SOURCES:
+        return f"others > {target}"
+    return f"{'+'.join(sources)} > {target}"
 
 
 def _backbone(column: Column, images: ImageSettings) -> str:

@@ -31,7 +31,10 @@ class Store:
                 return root / name
             for depth in range(len(parts)):
                 archive = root.joinpath(*parts[:depth], f"{parts[depth]}.zip")
-                if archive.is_file() and (found := _unpacked(archive).joinpath(*parts[depth:])).exists():
+                if not archive.is_file():
+                    continue
+                found = _unpacked(archive).joinpath(*parts[depth:])
+                if found.exists():
                     return found
         raise MissingDataError(name)
 
@@ -53,7 +56,8 @@ def _unpacked(archive: Path) -> Path:
         draft = Path(tempfile.mkdtemp(dir=folder.parent))
         try:
             with reading(archive, "a zip archive"), step(f"Unpacking {archive.name}"), zipfile.ZipFile(archive) as file:
-                if (size := unpacked_size(archive)) > shutil.disk_usage(draft).free:
+                size = unpacked_size(archive)
+                if size > shutil.disk_usage(draft).free:
                     raise InputError(
                         f"{archive} unpacks to {size / 1e9:,.1f} GB, more than is free in {folder.parent}."
                     )

@@ -35,11 +35,16 @@ class Suite:
 
     def domains(self, store: Store, *, test: bool = False) -> dict[str, Domain]:
         """Those whose files are there."""
+        files = self.files
+        if test:
+            files = self.test_files or {}
         found = {}
-        for name, place in ((self.test_files or {}) if test else self.files).items():
+        for name, place in files.items():
             with suppress(MissingDataError):
-                domain = self.read(store, place)
-                found[name] = replace(domain, name=name, X=self.prepare(domain.X) if self.prepare else domain.X)
+                domain = replace(self.read(store, place), name=name)
+                if self.prepare:
+                    domain = replace(domain, X=self.prepare(domain.X))
+                found[name] = domain
         return found
 
     def opened(self, store: Store) -> tuple["Suite", dict[str, Any]]:

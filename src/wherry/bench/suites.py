@@ -18,12 +18,12 @@ from wherry.data.domain import Domain
 from wherry.data.reader import Reader
 
 
-def _shares(X: np.ndarray) -> np.ndarray:
+def _l1_normalised(X: np.ndarray) -> np.ndarray:
     return normalize(X.astype(float), "l1")
 
 
-def _z_scored_shares(X: np.ndarray) -> np.ndarray:
-    return StandardScaler().fit_transform(_shares(X))
+def _z_scored_histograms(X: np.ndarray) -> np.ndarray:
+    return StandardScaler().fit_transform(_l1_normalised(X))
 
 
 def _colour_digits(X: np.ndarray) -> np.ndarray:
@@ -35,8 +35,10 @@ def _each(template: str, names: Sequence[str]) -> dict[str, str]:
 
 
 _OFFICE = {"C": "Caltech10", "A": "amazon", "W": "webcam", "D": "dslr"}
-_PHOTOS, _STYLES = ("amazon", "Caltech", "dslr", "webcam"), ("art_painting", "cartoon", "photo", "sketch")
-_PRODUCTS, _DIGITS = ("books", "dvd", "electronics", "kitchen"), ("mnist", "mnist_m", "usps", "svhn", "synthetic")
+_PHOTOS = ("amazon", "Caltech", "dslr", "webcam")
+_STYLES = ("art_painting", "cartoon", "photo", "sketch")
+_PRODUCTS = ("books", "dvd", "electronics", "kitchen")
+_DIGITS = ("mnist", "mnist_m", "usps", "svhn", "synthetic")
 _TRANSFER_LEARNING = "github.com/jindongwang/transferlearning, data/dataset.md"
 
 _SURF = Suite(
@@ -44,7 +46,7 @@ _SURF = Suite(
     {name: f"office_caltech_surf/{stem}_SURF_L10.mat" for name, stem in _OFFICE.items()},
     all_pairs("CAWD"),
     _TRANSFER_LEARNING,
-    _z_scored_shares,
+    _z_scored_histograms,
     as_published=True,
 )
 _USPS_MNIST = Suite(
@@ -67,7 +69,7 @@ _PACS = Suite(
 
 # What the default method is judged on: files as they are, and images through three frozen backbones.
 TEN = [
-    replace(_SURF, name="surf-unscaled", prepare=_shares, as_published=False),
+    replace(_SURF, name="surf-unscaled", prepare=_l1_normalised, as_published=False),
     replace(_USPS_MNIST, name="usps-mnist-unscaled", prepare=None, as_published=False),
     Suite(
         "coil20",

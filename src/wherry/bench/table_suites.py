@@ -12,7 +12,9 @@ from wherry.bench.trials import Trial
 from wherry.core.errors import reading
 from wherry.data.reader import Reader
 
-_SOURCE_ROWS, _TARGET_ROWS, _MAX_TARGETS = 4000, 2000, 6
+_SOURCE_ROWS = 4000
+_TARGET_ROWS = 2000
+_MAX_TARGETS = 6
 _ORIGIN = "the authors that docs/bench.md names; save each set as suites/NAME.parquet"
 
 

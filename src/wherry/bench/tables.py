@@ -40,8 +40,16 @@ def _published(suite: str) -> dict[str, Any]:
     return tomllib.loads(files("wherry.bench").joinpath("published.toml").read_text("utf-8")).get(suite, {})
 
 
+def _figure(accuracy: float | None) -> str:
+    if accuracy is None:
+        return ""
+    return f"{accuracy:.1f}"
+
+
 def _cell(by_seed: np.ndarray) -> str:
-    return f"{by_seed.mean():.1f}" + (f" ± {by_seed.std(ddof=1):.1f}" if len(by_seed) > 1 else "")
+    if len(by_seed) == 1:
+        return _figure(by_seed[0])
+    return f"{by_seed.mean():.1f} ± {by_seed.std(ddof=1):.1f}"
 
 
 def _published_cells(figures: list[float] | float, their_tasks: list[str], tasks: list[str]) -> list[str]:
@@ -49,8 +57,10 @@ def _published_cells(figures: list[float] | float, their_tasks: list[str], tasks
         return [*[""] * len(tasks), f"{figures:.1f}"]
     by_task = dict(zip(their_tasks, figures, strict=True))
     shown = [by_task[task] for task in tasks if task in by_task]
-    mean = f"{np.mean(shown):.1f}" if len(shown) == len(tasks) else ""
-    return [*(f"{by_task[task]:.1f}" if task in by_task else "" for task in tasks), mean]
+    mean = ""
+    if len(shown) == len(tasks):
+        mean = f"{np.mean(shown):.1f}"
+    return [*(_figure(by_task.get(task)) for task in tasks), mean]
 
 
 def remarks(results: Sequence[Scores]) -> list[str]:
@@ -78,7 +88,7 @@ def as_text(results: Sequence[Scores]) -> str:
     others = [column.title for column in results[0].columns if not column.use_of_labels]
     curves |= {title: {0: float(np.mean([own.accuracies[title].mean() for own in results]))} for title in others}
     counts = sorted({count for curve in curves.values() for count in curve})
-    rows = [[name, *(f"{curve[n]:.1f}" if n in curve else "" for n in counts)] for name, curve in curves.items()]
+    rows = [[name, *(_figure(curve.get(count)) for count in counts)] for name, curve in curves.items()]
     return "\n".join([aligned([["Target labels", *map(str, counts)], *rows]), *remarks(results)])
 
 
@@ -100,7 +110,8 @@ def require_own_tables(folder: Path) -> None:
 
 
 def write_tables(results: Sequence[Scores], folder: Path) -> None:
-    (header, *rows), notes = grid(results), remarks(results)
+    (header, *rows) = grid(results)
+    notes = remarks(results)
 
     def markdown(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<|&])", r"\\\1", text)

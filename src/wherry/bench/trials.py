@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import recall_score
 
 from wherry.bench.columns import Column
 from wherry.core.errors import InputWarning
@@ -17,6 +18,8 @@ from wherry.numerics.calibration import calibration_error
 from wherry.numerics.classes import brier_score
 from wherry.registry import build_method
 from wherry.workflow.labelling import label
+
+_RAREST_FRACTION = 0.05  # A skewed target keeps this much of its rarest class.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,9 @@ class Trial:
         kept = find_classes(self.sources, [])[:count]
 
         def cut(domain: Domain) -> Domain:
-            return domain if domain.y is None else domain.take(encode(domain.y, kept) >= 0)
+            if domain.y is None:
+                return domain
+            return domain.take(encode(domain.y, kept) >= 0)
 
         return Trial([cut(source) for source in self.sources], cut(self.target), self.test and cut(self.test))
 
@@ -46,10 +51,11 @@ class Trial:
         kept = rng.permutation(len(classes))[len(classes) // 3 :]
 
         def thin(domain: Domain) -> Domain:
-            codes, chosen = encode(np.asarray(domain.y), classes), np.zeros(len(domain), bool)
-            for code, share in zip(kept, np.geomspace(1, 0.05, len(kept)), strict=True):
+            codes = encode(np.asarray(domain.y), classes)
+            chosen = np.zeros(len(domain), bool)
+            for code, fraction in zip(kept, np.geomspace(1, _RAREST_FRACTION, len(kept)), strict=True):
                 rows = rng.permutation(np.flatnonzero(codes == code))
-                chosen[rows[: max(1, round(share * len(rows)))]] = True
+                chosen[rows[: max(1, round(fraction * len(rows)))]] = True
             return domain.take(chosen)
 
         return replace(self, target=thin(self.target), test=self.test and thin(self.test))
@@ -62,8 +68,10 @@ class Trial:
         else:
             X = np.concatenate(parts)
         y = np.concatenate([np.asarray(source.y) for source in self.sources])
-        worded = [source.categories for source in self.sources if source.categories is not None]
-        categories = np.vstack(worded) if worded else None
+        with_categories = [source.categories for source in self.sources if source.categories is not None]
+        categories = None
+        if with_categories:
+            categories = np.vstack(with_categories)
         media = Media.joined([source.media for source in self.sources])
         pooled = replace(self.sources[0], name="combined", X=X, y=y, ids=None, categories=categories, media=media)
         return replace(self, sources=[pooled])
@@ -81,7 +89,10 @@ class Trial:
             warnings.simplefilter("once", InputWarning)
             result = label(self.sources, replace(self.target, y=None), method=estimator)
             scored = self.test or self.target
-            found = result.model.label(scored) if self.test else result
+            if self.test:
+                found = result.model.label(scored)
+            else:
+                found = result
         readable = ~np.isnan(found.confidence)
         y_true = encode(np.asarray(scored.y), found.classes)[readable]
         estimate = {key: value for key, value in result.summary.items() if key.startswith("estimated_accuracy")}
@@ -93,10 +104,10 @@ class Trial:
 
 
 def measured(probabilities: np.ndarray, labels: np.ndarray, y_true: np.ndarray) -> dict[str, Any]:
-    right = y_true == labels
+    is_correct = y_true == labels
     return {
-        "accuracy": float(right.mean()),
-        "balanced_accuracy": float(np.mean([right[y_true == code].mean() for code in np.unique(y_true)])),
+        "accuracy": float(is_correct.mean()),
+        "balanced_accuracy": float(recall_score(y_true, labels, labels=np.unique(y_true), average="macro")),
         "brier": brier_score(probabilities, y_true),
-        "calibration_error": calibration_error(probabilities[np.arange(len(labels)), labels], right),
+        "calibration_error": calibration_error(probabilities[np.arange(len(labels)), labels], is_correct),
     }
