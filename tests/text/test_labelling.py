@@ -71,6 +71,14 @@ def test_a_csv_of_texts_goes_from_label_to_predict(wherry, tmp_path):
         load(run).predict(np.zeros((3, 33)))
 
 
+@pytest.mark.parametrize("form", [list, np.array, pd.Series])
+def test_texts_may_come_as_a_list(form):
+    source, target = reviews(0), reviews(1)
+    result = label((form(source.words), source.label), (form(target.words), target.label), method="source-only")
+    assert result.accuracy > 0.97
+    assert result.model.predict(form(["lovely", None, "awful"]))[::2].tolist() == ["good", "bad"]
+
+
 def test_folders_of_texts_work_as_image_folders_do(tmp_path):
     source = text_folder(tmp_path / "source", reviews(0))
     (source / "good" / "empty.txt").touch()

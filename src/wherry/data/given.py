@@ -1,13 +1,17 @@
 """The forms in which Python callers give samples and labels."""
 
 import os
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from wherry.core.task import source_labels
+from wherry.data.pixels import SUFFIXES
 from wherry.data.table_typed import is_frame
+
+_SCREENED_STRINGS = 100
 
 
 def is_path(given: Any) -> bool:
@@ -16,6 +20,22 @@ def is_path(given: Any) -> bool:
 
 def is_paths(given: Any) -> bool:
     return isinstance(given, list | tuple | np.ndarray) and len(given) > 0 and is_path(given[0])
+
+
+def is_strings(given: Any) -> bool:
+    """Whether this is a list, a vector or a Series that begins with some strings."""
+    is_vector = isinstance(given, list | tuple) or len(getattr(given, "shape", ())) == 1
+    return is_vector and any(isinstance(value, str) for value in islice(given, _SCREENED_STRINGS))
+
+
+def is_texts(given: Any) -> bool:
+    """Whether these strings are free text: some have several words, and most name no file."""
+    if not is_strings(given):
+        return False
+    head = [value for value in islice(given, _SCREENED_STRINGS) if isinstance(value, str)]
+    phrases = [value for value in head if " " in value or not value.isascii()]
+    n_files = sum(os.path.splitext(value)[1].lower() in SUFFIXES or os.path.isfile(value) for value in head)
+    return bool(phrases) and n_files < len(head) / 2
 
 
 def has_no_rows(given: Any) -> bool:
@@ -33,7 +53,7 @@ def is_pair(given: Any) -> bool:
         return False
     has_rows = isinstance(samples, list | tuple) and all(np.ndim(row) > 0 for row in samples[:1])
     is_matrix = len(getattr(samples, "shape", ())) > 1
-    if not (is_path(samples) or is_paths(samples) or is_frame(samples) or is_matrix or has_rows):
+    if not (is_path(samples) or is_paths(samples) or is_texts(samples) or is_frame(samples) or is_matrix or has_rows):
         return False
     if isinstance(labels, list | tuple) and all(np.ndim(label) == 0 for label in labels[:2]):
         return not is_frame(labels)

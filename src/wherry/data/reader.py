@@ -15,16 +15,16 @@ from wherry.core.task import require_same_order
 from wherry.data import arrays, image_files, image_tables, streams, table_files
 from wherry.data.classes import category_key
 from wherry.data.domain import Domain
-from wherry.data.given import from_one_hot, is_pair, is_path, is_paths
+from wherry.data.given import from_one_hot, is_pair, is_path, is_paths, is_strings, is_texts
 from wherry.data.inference import infer_schema
 from wherry.data.opening import Opener, split_variables
-from wherry.data.schema import Schema
+from wherry.data.schema import Kind, Schema
 from wherry.data.table import Table, name_key
 from wherry.data.table_domains import column_of, rows_by_domain, text_keeper, to_domain
 from wherry.data.table_footers import summary_rows
 from wherry.data.table_numbers import with_numbers
 from wherry.data.table_typed import from_frame, is_frame
-from wherry.data.text_folders import is_text_file, read_text_folder
+from wherry.data.text_tables import from_texts, is_text_file, read_text_folder
 
 
 @dataclass(eq=False)
@@ -46,7 +46,7 @@ class Reader:
     _first_header: list[str] = field(default_factory=list, init=False)
 
     def read(self, given: Any, name: str) -> Domain:
-        """`given` is a path, an array, a data frame, image paths, or a pair of one of these and its labels."""
+        """`given` is a path, an array, a data frame, image paths, texts, or a pair of one of these and its labels."""
         return self._read_alone(self._open(given, name))
 
     def read_together(self, named_sources: Sequence[tuple[str, Any]], target: Any) -> tuple[list[Domain], Domain]:
@@ -168,6 +168,9 @@ class Reader:
                 return self._open_folder(path) if path.is_dir() else self._opener().open(path, variables)
         if is_frame(samples):
             return from_frame(samples, name)
+        expects_texts = self.settings.text_column or (self.schema and self.schema.named(Kind.TEXT))
+        if is_texts(samples) or (expects_texts and is_strings(samples)):
+            return from_texts(samples, name, self.settings, self.schema)
         if is_paths(samples):
             paths = np.array([os.fspath(path) for path in samples])
             return Domain(name, paths, ids=paths)

@@ -26,7 +26,7 @@ class Table:
     declared_categories: frozenset[str] = frozenset()
     decimal_marks: str = ".,"  # Those that its numbers may be written with.
     has_semicolons: bool = False
-    declared_text: str | None = None  # The column that holds the files' content, if the table is a folder of texts.
+    declared_text: str | None = None  # The column of texts, if the table was made from a folder or a list of them.
 
     def __len__(self) -> int:
         return len(self.rows)

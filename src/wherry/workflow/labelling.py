@@ -62,7 +62,8 @@ def label(
     ----------
     sources
         A list of domains, a dict of them by name, or just one. A domain is a path, a data frame with a label
-        column, or a pair (samples, labels) whose samples are an array, a data frame or a list of image files.
+        column, or a pair (samples, labels) whose samples are an array, a data frame, or a list of image files or of
+        texts.
     target
         The samples to label, in any of those forms. Labels that come with them only score the finished result.
     out

@@ -40,8 +40,9 @@ def fit_media(
     sources: Sequence[Domain], target: Domain | None, settings: TableSettings, embed: EmbedImages, notes: list[str]
 ) -> MediaEncoder:
     """`target` is None for a method that must not see it. A column that says nothing is left out, unless named."""
-    names = list(sources[0].media.columns)
-    for domain in filter(None, [*sources, target]):
+    domains = list(filter(None, [*sources, target]))
+    names = list(dict.fromkeys(name for domain in domains for name in domain.media.columns))
+    for domain in domains:
         if list(domain.media.columns) != names:
             raise InputError(f"{domain.name} is no table with the texts or images of {listed(names)}, as others are.")
     encoder = MediaEncoder(encoder_name(settings.text_encoder))

@@ -1,7 +1,8 @@
-"""A folder of .txt files as a table, with one row for each file."""
+"""A folder of .txt files, or a list of texts, as a table."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,20 @@ def read_text_folder(folder: Path, files: Sequence[Path], settings: TableSetting
     ids = [place.as_posix().encode(errors="replace") for place in places]
     labels = [place.parts[0].encode(errors="replace") if len(place.parts) > 1 else None for place in places]
     columns = [trimmed(pa.array(values, pa.large_string())) for values in (ids, labels, texts)]
-    # So that a folder can stand beside tables, or be given to a model that was made from them.
-    names = schema.named(Kind.TEXT) if schema else settings.text_column
-    name = names[0] if len(names) == 1 else "text"
+    name = _column_name(settings, schema)
     header = [settings.id_column or "file", settings.label_column, name]
     return Table(str(folder), header, columns, np.arange(len(files)) + 1, declared_text=name)
+
+
+def from_texts(texts: Any, name: str, settings: TableSettings, schema: Schema | None) -> Table:
+    """Anything but a string, such as None or NaN, is a gap."""
+    cells = [text.encode(errors="replace") if isinstance(text, str) else None for text in texts]
+    column = trimmed(pa.array(cells, pa.large_string()))
+    column_name = _column_name(settings, schema)
+    return Table(name, [column_name], [column], np.arange(len(cells)) + 1, declared_text=column_name)
+
+
+def _column_name(settings: TableSettings, schema: Schema | None) -> str:
+    """So that the texts can stand beside tables, or be given to a model that was made from them."""
+    names = schema.named(Kind.TEXT) if schema else settings.text_column
+    return names[0] if len(names) == 1 else "text"
