@@ -26,7 +26,7 @@ from synthetic import synthetic
 
 from wherry import AutoAdapt, label
 from wherry.auto.ensemble import Ensemble
-from wherry.core.task import TARGET
+from wherry.base.task import TARGET
 from wherry.data.classes import encode
 
 RELEASE = "a03b75b"

@@ -5,8 +5,8 @@ from measure import store
 from PIL import Image
 
 from wherry.bench.suites import SUITES
-from wherry.core.files import cache_folder
 from wherry.data.domain import Domain
+from wherry.storage.files import cache_folder
 
 IMAGE_SETS = ("pacs", "office-caltech-images", "digits")
 DIGITS_PER_DOMAIN = 2000  # From the test split.

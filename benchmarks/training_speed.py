@@ -22,8 +22,8 @@ from torchvision import transforms
 
 from wherry import DAN, DANN, M3SDA, DeepCORAL, M3SDABeta
 from wherry.bench.suites import SUITES
-from wherry.core.progress import shown_on
 from wherry.deep.extractors import digit_network
+from wherry.runtime.progress import shown_on
 
 BACKBONE, SIDE, BATCH = "resnet18.tv_in1k", int(os.environ.get("SIDE", 224)), 16
 STEPS = 5 if SIDE > 112 else 15

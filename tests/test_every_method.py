@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from wherry import InputError, load
-from wherry.core.estimator import NoTargetWarning
+from wherry.base.estimator import NoTargetWarning
 from wherry.core.settings import plain, setting_types
 from wherry.registry import METHODS, method_class
 
@@ -41,7 +41,7 @@ def method(request):
     return build(request.param)
 
 
-@pytest.mark.filterwarnings("ignore::wherry.core.estimator.NoTargetWarning")
+@pytest.mark.filterwarnings("ignore::wherry.core.errors.NoTargetWarning")
 def test_estimator_checks(method):
     # A repeated row falls into several folds, and a weighted one into one.
     folds = {f"check_sample_weight_equivalence_on_{kind}_data": "folds" for kind in ("dense", "sparse")}

@@ -9,7 +9,7 @@ from safetensors import safe_open
 from samples import read_rows
 
 from wherry import load
-from wherry.core.model_file import FORMAT_VERSION
+from wherry.storage.model_file import FORMAT_VERSION
 
 FORMATS = Path(__file__).with_name("formats")
 MODELS = sorted(path for path in FORMATS.rglob("*.safetensors") if "backbones" not in path.parts)

@@ -11,8 +11,8 @@ import pytest
 from samples import blobs
 
 import wherry
-from wherry.core.model_file import read_model, write_model
 from wherry.shallow.stages import Stage
+from wherry.storage.model_file import read_model, write_model
 
 MODULE = """
 from dataclasses import dataclass

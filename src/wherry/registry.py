@@ -9,7 +9,7 @@ from wherry.core.errors import InputError
 from wherry.core.image_settings import Default
 
 if TYPE_CHECKING:
-    from wherry.core.estimator import Adapter
+    from wherry.base.estimator import Adapter
 
 DEFAULT_METHOD = "auto"
 METHODS = {
@@ -71,7 +71,7 @@ def register_method(method: _Method) -> _Method:
     >>> wherry.label((X, y), X + 1, method="own-svm").summary["method"]
     'own-svm'
     """
-    from wherry.core.estimator import Adapter
+    from wherry.base.estimator import Adapter
 
     if not isinstance(method, type) or not issubclass(method, Adapter):
         raise InputError(f"register_method takes a subclass of one of wherry's estimators, not {method!r}.")

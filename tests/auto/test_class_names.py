@@ -46,7 +46,7 @@ def test_names_that_do_not_predict_them_change_nothing(plain):
     np.testing.assert_array_equal(fitted(swapped).predict_proba(TARGET), plain.predict_proba(TARGET))
 
 
-@pytest.mark.filterwarnings("ignore::wherry.core.estimator.NoTargetWarning")
+@pytest.mark.filterwarnings("ignore::wherry.core.errors.NoTargetWarning")
 def test_vaguer_names_get_a_smaller_vote():
     def vote(noise):
         vectors = {name: vector + noise * np.eye(12)[8 + k] for k, (name, vector) in enumerate(VECTORS.items())}
@@ -55,7 +55,7 @@ def test_vaguer_names_get_a_smaller_vote():
     assert vote(0) > vote(2.2) > vote(20) == 0
 
 
-@pytest.mark.filterwarnings("ignore::wherry.core.estimator.NoTargetWarning")
+@pytest.mark.filterwarnings("ignore::wherry.core.errors.NoTargetWarning")
 def test_a_few_lucky_rows_earn_no_vote():
     rows = np.tile(np.eye(12)[:2], (2, 1))
     assert NAME not in AutoAdapt(class_vectors=VECTORS).fit(rows, ["cat", "dog"] * 2).assessment_.votes

@@ -17,7 +17,7 @@ from wherry.auto.decision import match_priors
 from wherry.auto.encodings import Encodings
 from wherry.auto.ensemble import Ensemble
 from wherry.auto.offsets import energy_distance
-from wherry.core.task import TARGET, arrange
+from wherry.base.task import TARGET, arrange
 from wherry.shallow.chain import run_in_blocks
 from wherry.shallow.stages import Linear, run, weighted_sum
 

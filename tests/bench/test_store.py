@@ -6,7 +6,7 @@ import pytest
 
 from wherry import InputError
 from wherry.bench.store import MissingDataError, Store
-from wherry.core.progress import shown_on
+from wherry.runtime.progress import shown_on
 
 
 def test_an_archive_unpacks_only_inside_its_folder(tmp_path):

@@ -99,7 +99,7 @@ def test_only_a_changed_file_is_embedded_anew(tmp_path, settings, embedded):
 def test_a_killed_run_goes_on_where_it_stopped(tmp_path, settings, flags, embedded, monkeypatch):
     folder = image_folder(tmp_path / "a", 6)
     script = (
-        "import os, sys; from wherry.core.feature_cache import FeatureCache as C; from wherry.cli.app import main;"
+        "import os, sys; from wherry.frozen.cache import FeatureCache as C; from wherry.cli.app import main;"
         "put = C.put; C.put = lambda *a: (put(*a), os.kill(os.getpid(), 9)); main(sys.argv[1:])"
     )
     command = [sys.executable, "-c", script, "embed", folder, "--out", tmp_path / "a.npz", "--device", "cpu", *flags]

@@ -59,7 +59,7 @@ def test_work_that_cannot_be_shared_is_done_once(tmp_path, on_two_machines, tiny
     (tmp_path / "target/red/0.png").write_bytes(b"broken")
     on_two_machines(f"""
 import wherry, wherry.workflow.inputs
-from wherry.core.processes import once_per_machine
+from wherry.runtime.processes import once_per_machine
 log_calls(wherry.MEDA, "_learn")
 log_calls(wherry.workflow.inputs, "fault_of")
 command = "label ../source --target ../target --backbone {tiny_resnet} --image-size 32 --device cpu --out".split()

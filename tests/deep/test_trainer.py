@@ -9,9 +9,9 @@ from samples import blobs, image_folder, read_rows
 
 from wherry import M3SDA, ImageSettings, InputError, M3SDABeta, label, load
 from wherry.core.errors import DivergenceError
-from wherry.core.model_file import read_model
 from wherry.deep.trainer import Trainer
 from wherry.registry import METHODS
+from wherry.storage.model_file import read_model
 
 DEEP = [name for name, home in METHODS.items() if ".deep." in home]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

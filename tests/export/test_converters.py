@@ -14,7 +14,7 @@ from onnx_agreement import session_of
 import wherry
 from wherry.auto.head_stage import KernelHead
 from wherry.auto.novelty_stages import AllowForNewClass, CellScores
-from wherry.core.task import TARGET, Task
+from wherry.base.task import TARGET, Task
 from wherry.data.classes import category_key
 from wherry.data.table_dates import PARTS, read_dates
 from wherry.data.table_typed import from_frame

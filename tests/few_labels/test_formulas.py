@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wherry.core.findings import Estimate
-from wherry.core.model_file import MIN_GROUP
 from wherry.few_labels.asking import choose, importance_of
 from wherry.few_labels.constants import CONSTANTS
 from wherry.few_labels.estimate import estimate_accuracy
@@ -13,6 +12,7 @@ from wherry.few_labels.kernels import fit_landmarks
 from wherry.few_labels.process import solve
 from wherry.few_labels.stages import side_by_side
 from wherry.shallow.stages import ByDomain, Linear, Softmax, from_states, run, to_states, weighted_sum
+from wherry.storage.model_file import MIN_GROUP
 
 seeds = st.integers(0, 2**16)
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from samples import blobs, read_rows
 
 from wherry import InputError, label
-from wherry.core.outputs import write_csv
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
+from wherry.storage.outputs import write_csv
 from wherry.workflow import given_labels
 from wherry.workflow.label_files import Entry, entries_of, open_labels
 from wherry.workflow.new_classes import with_new_classes

@@ -6,8 +6,8 @@ from samples import blobs, image_folder, read_rows
 from scipy import sparse
 
 import wherry
-from wherry.core.model_file import model_bytes
 from wherry.report.verdict import outcome
+from wherry.storage.model_file import model_bytes
 
 NAMES = np.array(["ash", "elm", "oak", "pine"])
 

@@ -9,9 +9,9 @@ from scipy import sparse
 from synthetic import synthetic
 
 from wherry import MEDA, AutoAdapt, InputError, InputWarning, SourceOnly, label, load
-from wherry.core.model_file import model_bytes
 from wherry.numerics.approximate import approximate_nearest
 from wherry.numerics.neighbours import exact_nearest
+from wherry.storage.model_file import model_bytes
 
 (Xs, ys), (Xt, yt) = synthetic([1500, 1000], 50, 5)
 
@@ -64,7 +64,7 @@ def test_torch_tensors_give_what_numpy_gives(monkeypatch, method, device):
         pytest.skip("there is no GPU")
     expected = method.fit(Xs[:500], ys[:500], X_target=Xt[:300]).predict_proba(Xt)
     tensors, tensor = [], torch.tensor
-    monkeypatch.setattr("wherry.numerics.devices.torch_device", lambda name: torch.device(device))
+    monkeypatch.setattr("wherry.runtime.devices.torch_device", lambda name: torch.device(device))
     monkeypatch.setattr(torch, "tensor", lambda *array, **options: tensors.append(1) or tensor(*array, **options))
     found = method.fit(Xs[:500], ys[:500], X_target=Xt[:300]).predict_proba(Xt)
     assert tensors

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wherry import BoostedTrees, InputError, load
-from wherry.core.task import TARGET, Task
+from wherry.base.task import TARGET, Task
 from wherry.tabular.cleaning import fit_outlier_mask
 from wherry.tabular.dense import fit_dense
 from wherry.tabular.scaling import fit_domain_scale, fit_shared_scale

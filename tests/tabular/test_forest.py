@@ -6,8 +6,8 @@ import lightgbm
 import numpy as np
 import pytest
 
-from wherry.core.model_file import MIN_GROUP
-from wherry.core.task import Task
+from wherry.base.task import Task
+from wherry.storage.model_file import MIN_GROUP
 from wherry.tabular.forest_from_text import forest_of
 from wherry.tabular.trees import fit_trees
 

@@ -12,10 +12,10 @@ from safetensors import safe_open
 from samples import blobs
 
 from wherry import RowsWarning, label, load
-from wherry.core.model_file import read_model
-from wherry.core.task import TARGET
+from wherry.base.task import TARGET
 from wherry.numerics.kernels import squared_distances
 from wherry.shallow.stages import Stage, UnitRows
+from wherry.storage.model_file import read_model
 
 OLD = Path(__file__).parents[1] / "formats/1/own-target"
 

@@ -11,7 +11,7 @@ import pytest
 from samples import blobs, image_folder, write_table
 
 from wherry import InputError, label
-from wherry.core.files import replacing
+from wherry.storage.files import replacing
 
 LABEL = ("label", "domains/a.csv", "--target", "domains/b.csv", "--method", "source-only", "--out")
 PREDICT = ("predict", "run", "domains/b.csv", "--out", "out/labels.csv")
@@ -205,7 +205,7 @@ def test_notes_and_a_torn_line_in_the_journal_stay(wherry):
 
 def test_drafts_are_cleared_once_their_run_is_dead(wherry):
     script = (
-        "from wherry.core.files import replacing\n"
+        "from wherry.storage.files import replacing\n"
         "with replacing('out/predictions.csv') as (draft,): print(draft, flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:

@@ -10,8 +10,8 @@ import numpy as np
 
 from wherry.assess.cells import Cells, date_features
 from wherry.assess.profile import MIN_PROFILE_ROWS
-from wherry.core.model_file import MIN_GROUP
 from wherry.data.schema import Schema
+from wherry.storage.model_file import MIN_GROUP
 
 REFERENCE_ROWS = 5000
 _INNER_GROUPS = 20

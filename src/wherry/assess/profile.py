@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.core.findings import Finding
-from wherry.core.model_file import MIN_GROUP
+from wherry.storage.model_file import MIN_GROUP
 
 PROFILE_ROWS = 1000
 MIN_PROFILE_ROWS = 30

@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 
 from wherry.assess.ridge import held_out_skill, ridge_labels, skill
+from wherry.base.task import Task
 from wherry.core.findings import Harm
-from wherry.core.task import Task
 from wherry.numerics.neighbours import nearest
 
 _ROWS = 2000

@@ -10,15 +10,15 @@ from joblib import cpu_count
 
 from wherry.auto.encodings import Encodings, Scaling
 from wherry.auto.views import View
-from wherry.core.model_file import MIN_GROUP
-from wherry.core.prefetch import Item, Result, prefetch
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.calibration import clearly_better, fit_sharpness, stratified_folds
 from wherry.numerics.classes import class_means, class_priors
+from wherry.runtime.prefetch import Item, Result, prefetch
 from wherry.shallow.embedders import after
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread
 from wherry.shallow.stages import Linear, Softmax, Stage, Tempered, WeightedSum, run
+from wherry.storage.model_file import MIN_GROUP
 from wherry.tabular.forest_from_text import MAX_LEAVES, forest_of
 from wherry.tabular.trees import Trees, fit_trees
 

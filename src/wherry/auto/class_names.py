@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import binom
 
+from wherry.base.task import Task
 from wherry.core.errors import InputError, listed
-from wherry.core.task import Task
 from wherry.numerics.calibration import fit_sharpness
 from wherry.numerics.kernels import unit_rows
 from wherry.shallow.stages import Linear, Softmax, Stage, UnitRows, run, weighted_sum

@@ -10,7 +10,7 @@ from wherry.auto.gaussians import FIRM, LOOSE, fit_gaussians
 from wherry.auto.neighbourhood import NeighbourGraph
 from wherry.auto.offsets import offset_fit
 from wherry.auto.views import View
-from wherry.core.progress import step
+from wherry.runtime.progress import step
 from wherry.shallow.embedders import after
 from wherry.shallow.geometry import fit_manifold
 from wherry.shallow.logistic import logistic_path

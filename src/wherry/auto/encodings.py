@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from wherry.auto.views import View, fit_views, for_target, reduced
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.shallow.embedders import after
 from wherry.tabular.dense import Dense, fit_dense, only_numbers
 from wherry.tabular.scaling import RobustScale, fit_domain_scale, fit_shared_scale

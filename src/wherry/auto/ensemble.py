@@ -14,10 +14,10 @@ from wherry.auto.constants import COMBINER, CombinerConstants
 from wherry.auto.encodings import Encodings
 from wherry.auto.head import Head, Lesson
 from wherry.auto.signs import read_signs
-from wherry.core.progress import step
-from wherry.core.task import TARGET
+from wherry.base.task import TARGET
 from wherry.numerics.classes import class_priors, normalised
-from wherry.numerics.threads import one_thread_if
+from wherry.runtime.progress import step
+from wherry.runtime.threads import one_thread_if
 from wherry.shallow.chain import run_in_blocks
 from wherry.shallow.stages import ReweighClasses, Stage, run, weighted_sum
 

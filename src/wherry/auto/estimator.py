@@ -12,14 +12,14 @@ from wherry.auto.decision import Decision, known_priors
 from wherry.auto.ensemble import Ensemble
 from wherry.auto.screening import screen
 from wherry.auto.user_candidates import is_saveable, user_candidates
+from wherry.base.task import Task
 from wherry.core.errors import InputError, listed
 from wherry.core.findings import Assessment, Finding
-from wherry.core.model_file import State
-from wherry.core.progress import step
 from wherry.core.settings import Share
-from wherry.core.task import Task
+from wherry.runtime.progress import step
 from wherry.shallow.chain import Chain
 from wherry.shallow.stages import ByDomain, Stage, from_states, to_states
+from wherry.storage.model_file import State
 from wherry.tabular.base import TableAdapter
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from wherry.auto.neighbourhood import NeighbourGraph
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.classes import class_means
 from wherry.shallow.stages import Linear, Softmax, Stage
 

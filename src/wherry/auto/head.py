@@ -14,12 +14,12 @@ from scipy.optimize import minimize
 
 from wherry.auto.head_stage import KernelHead
 from wherry.auto.views import View
-from wherry.core.model_file import MIN_GROUP
 from wherry.numerics.classes import normalised, softmax
 from wherry.numerics.groups import group_means
 from wherry.numerics.kernels import squared_distances
-from wherry.numerics.threads import only_numpy_threads
+from wherry.runtime.threads import only_numpy_threads
 from wherry.shallow.stages import Linear, Softmax, Stage, Standardise, UnitRows, run
+from wherry.storage.model_file import MIN_GROUP
 
 _PRINCIPAL_DIRECTIONS = 32
 _DIRECTION_RIDGE = 0.3  # In rows of mean squared length.

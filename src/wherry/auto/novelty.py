@@ -15,14 +15,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from wherry.auto.novelty_stages import CellScores
 from wherry.auto.views import View
-from wherry.core.model_file import MIN_GROUP
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import squared_distances, unit_rows
 from wherry.numerics.neighbours import exact_nearest
 from wherry.numerics.subspaces import within_class_whitening
-from wherry.numerics.threads import one_openmp_thread
+from wherry.runtime.threads import one_openmp_thread
 from wherry.shallow.stages import Stage
+from wherry.storage.model_file import MIN_GROUP
 
 _CELL_ROWS = 12
 _MAX_CELLS = 300

@@ -7,7 +7,7 @@ only label shift leaves the target with another shape along that line: fewer mod
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.subspaces import within_class_whitening
 
 _FITTING_ROWS, _COMPARED_ROWS = 2500, 400

@@ -7,8 +7,8 @@ import numpy as np
 from wherry.assess.shift import is_shifted
 from wherry.assess.sources import find_harmful
 from wherry.auto.encodings import Encodings, training_sample
+from wherry.base.task import Task
 from wherry.core.findings import Approach, Harm
-from wherry.core.task import Task
 from wherry.shallow.embedders import after
 from wherry.tabular.cleaning import MaskOutliers, fit_outlier_mask
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import entropy
 
 from wherry.auto.candidates import telling_columns
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.calibration import fit_sharpness, stratified_folds
 from wherry.numerics.classes import brier_score, class_priors
 from wherry.shallow.logistic import logistic_path

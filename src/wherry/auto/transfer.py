@@ -6,7 +6,7 @@ import numpy as np
 
 from wherry.assess.profile import PROFILE_ROWS, strangeness_to_all
 from wherry.auto.screening import Screening
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread
 from wherry.shallow.stages import Softmax

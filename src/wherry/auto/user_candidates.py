@@ -11,8 +11,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from wherry.auto.candidates import Candidate, Fit, Folds, averaged
 from wherry.auto.encodings import Encodings
+from wherry.base.task import Task
 from wherry.core.errors import InputError
-from wherry.core.task import Task
 from wherry.shallow.logistic import logits_of
 from wherry.shallow.stages import Softmax, Stage
 

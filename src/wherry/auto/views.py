@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from wherry.assess.ridge import held_out_skill
-from wherry.core.task import TARGET, Task
+from wherry.base.task import TARGET, Task
 from wherry.shallow.embedders import after
 from wherry.shallow.scaling import fit_scaling
 from wherry.shallow.stages import Linear, SignedRoot, Stage, Standardise, UnitRows, run

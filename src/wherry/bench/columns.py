@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
+from wherry.base.estimator import Adapter
 from wherry.bench.protocol import Protocol
 from wherry.core.errors import InputError
-from wherry.core.estimator import Adapter
 from wherry.core.settings import setting_name, setting_types
 from wherry.registry import build_method, method_class
 

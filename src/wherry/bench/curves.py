@@ -8,7 +8,7 @@ import numpy as np
 
 from wherry.bench.columns import ASKED, RANDOM
 from wherry.bench.runner import Scores
-from wherry.core.files import replacing
+from wherry.storage.files import replacing
 
 CURVES_FILE = "learning_curves.png"
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from wherry.core.errors import reading
-from wherry.core.progress import Advance, step
+from wherry.runtime.progress import Advance, step
 
 _RETRIES = 4
 

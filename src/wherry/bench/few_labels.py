@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from wherry.auto.estimator import AutoAdapt
+from wherry.base.estimator import Adapter
 from wherry.bench.columns import ALONE, ASKED, POOLED_LOGISTIC, POOLED_TREES, RANDOM, Column
 from wherry.bench.journal import Record
 from wherry.bench.trials import Trial, measured
-from wherry.core.estimator import Adapter
 from wherry.data.classes import encode, find_classes
 from wherry.data.domain import Domain
 from wherry.few_labels.learner import Learner

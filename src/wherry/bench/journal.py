@@ -8,11 +8,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from wherry.core.drafts import unwritable
 from wherry.core.errors import InputError, reading
-from wherry.core.outputs import require_writable_folder
-from wherry.core.processes import is_first_process, on_first
 from wherry.core.version import __version__
+from wherry.runtime.processes import is_first_process, on_first
+from wherry.storage.drafts import unwritable
+from wherry.storage.outputs import require_writable_folder
 
 Record = dict[str, Any]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from wherry.bench.journal import Record
 from wherry.bench.runner import Scores
-from wherry.core.files import replacing
-from wherry.core.outputs import write_csv
+from wherry.storage.files import replacing
+from wherry.storage.outputs import write_csv
 
 MEASURES_FILE = "measures.csv"
 _MEAN = "mean"

@@ -22,9 +22,9 @@ from wherry.bench.suites import find_suites
 from wherry.bench.trials import Trial
 from wherry.core.errors import InputError, InputWarning, listed
 from wherry.core.image_settings import TUNED_BACKBONE, ImageSettings
-from wherry.core.processes import once_per_machine
-from wherry.core.progress import step
 from wherry.data.domain import Domain
+from wherry.runtime.processes import once_per_machine
+from wherry.runtime.progress import step
 from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 

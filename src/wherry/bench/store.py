@@ -10,9 +10,9 @@ from pathlib import Path
 
 from wherry.bench.downloads import download
 from wherry.core.errors import InputError, reading
-from wherry.core.files import cache_folder, cache_root
-from wherry.core.limits import unpacked_size
-from wherry.core.progress import step
+from wherry.runtime.limits import unpacked_size
+from wherry.runtime.progress import step
+from wherry.storage.files import cache_folder, cache_root
 
 
 class MissingDataError(InputError):

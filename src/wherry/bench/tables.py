@@ -12,8 +12,8 @@ import numpy as np
 from wherry.bench.curves import CURVES_FILE, learning_curves
 from wherry.bench.measures import MEASURES_FILE
 from wherry.bench.runner import Scores
-from wherry.core.files import replacing
-from wherry.core.outputs import require_replaceable, write_csv
+from wherry.storage.files import replacing
+from wherry.storage.outputs import require_replaceable, write_csv
 
 Grid = list[list[str]]
 

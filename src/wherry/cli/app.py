@@ -10,13 +10,13 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 from wherry.bench.protocol import Protocol
 from wherry.cli.startup import load_arrow_without_pandas
-from wherry.core import processes
 from wherry.core.errors import DriftError, InputError, WherryError
 from wherry.core.image_settings import ImageSettings
 from wherry.core.table_settings import TableSettings
 from wherry.core.version import __version__
 from wherry.core.wording import command_line
 from wherry.registry import DEFAULT_METHOD, METHODS
+from wherry.runtime import processes
 
 app = App(
     name="wherry",

@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from wherry.core.errors import CheckWarning
-from wherry.core.processes import is_first_process
-from wherry.core.progress import Advance, shown_on
+from wherry.runtime.processes import is_first_process
+from wherry.runtime.progress import Advance, shown_on
 
 _SECONDS_BETWEEN_LINES = 10
 

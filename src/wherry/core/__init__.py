@@ -1,1 +1,1 @@
-"""Domains and label coding, errors, progress and the model file."""
+"""What every layer names: errors, settings and findings. It imports no numerics, so `--help` is quick."""

@@ -52,6 +52,10 @@ class RowsWarning(InputWarning):
     """A model that is being written holds training rows."""
 
 
+class NoTargetWarning(UserWarning):
+    """`fit` was given no target rows, so nothing was adapted."""
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message."""
     items = list(items)

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import scipy
 
+from wherry.base.sparse_reduction import is_sparse
 from wherry.core.errors import InputError, listed, reading
-from wherry.core.limits import require_memory, unpacked_size
-from wherry.core.sparse_reduction import is_sparse
 from wherry.data.domain import Domain
+from wherry.runtime.limits import require_memory, unpacked_size
 
 RECIPE = "wherry_recipe"
 CLASS_NAMES = "wherry_class_names"

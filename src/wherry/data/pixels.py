@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
-from wherry.core.frozen import UnreadableItemError
+from wherry.frozen.encoder import UnreadableItemError
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"})
 # Only these decoders see users' files: some of Pillow's others start outside programs.

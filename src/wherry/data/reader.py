@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from wherry.base.task import require_same_order
 from wherry.core.errors import InputError, listed
-from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
-from wherry.core.task import require_same_order
 from wherry.data import arrays, image_files, image_tables, streams, table_files
 from wherry.data.classes import category_key
 from wherry.data.domain import Domain
@@ -25,6 +24,7 @@ from wherry.data.table_footers import summary_rows
 from wherry.data.table_numbers import with_numbers
 from wherry.data.table_typed import from_frame, is_frame
 from wherry.data.text_tables import from_texts, is_text_file, read_text_folder
+from wherry.runtime.progress import step
 
 
 @dataclass(eq=False)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from wherry.core.model_file import State
+from wherry.storage.model_file import State
 
 
 class Kind(StrEnum):

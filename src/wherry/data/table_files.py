@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from wherry.core.errors import InputError, listed, reading
-from wherry.core.limits import require_memory, unpacked_size
 from wherry.core.table_settings import TableSettings
 from wherry.data.table import Column, Table, name_key, whole_as_int
 from wherry.data.table_header import HEAD_ROWS, find_header, without_blanks
 from wherry.data.table_typed import from_frame, typed_table
+from wherry.runtime.limits import require_memory, unpacked_size
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 PARQUET_SUFFIXES = frozenset({".parquet", ".pq"})

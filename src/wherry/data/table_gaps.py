@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.core.errors import listed
-from wherry.core.model_file import MIN_GROUP
 from wherry.data.domain import Domain
 from wherry.data.schema import Schema
+from wherry.storage.model_file import MIN_GROUP
 
 _MOST_CATEGORIES = 100
 # A value of fewer than `MIN_GROUP` rows may be personal, so it is never stored or shown. Tiny tables go by the share.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from wherry.core.errors import InputError, reading
-from wherry.core.limits import require_memory
+from wherry.runtime.limits import require_memory
 
 UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # UTF-32's mark begins with UTF-16's, so it comes first.

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data.schema import Kind, Schema
 from wherry.data.table import Table, trimmed
 from wherry.data.text import read_text
+from wherry.runtime.progress import step
 
 
 def is_text_file(path: Path) -> bool:

@@ -9,12 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wherry.core import progress
+from wherry.base.estimator import FeatureLearner
+from wherry.base.task import Task
 from wherry.core.errors import InputError
-from wherry.core.estimator import FeatureLearner
-from wherry.core.model_file import State
 from wherry.core.settings import Count, Positive, Weight
-from wherry.core.task import Task
 from wherry.deep import statistics
 from wherry.deep.augmentation import Augmentation
 from wherry.deep.backbones import weights_checksum
@@ -27,7 +25,9 @@ from wherry.deep.network import Network, Update, to_arrays, to_tensors
 from wherry.deep.samples import as_paths_or_grids, is_images
 from wherry.deep.schedule import FINE_TUNING, FROM_SCRATCH, learning_rates
 from wherry.deep.trainer import Trainer, own_randomness
-from wherry.numerics.devices import gpu_memory_explained
+from wherry.runtime import progress
+from wherry.runtime.devices import gpu_memory_explained
+from wherry.storage.model_file import State
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

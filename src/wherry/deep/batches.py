@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wherry.core.prefetch import prefetch
-from wherry.core.task import TARGET, Task
+from wherry.base.task import TARGET, Task
 from wherry.deep.augmentation import Augmentation
 from wherry.deep.extractors import Blueprint
 from wherry.deep.hardware import Hardware
+from wherry.runtime.prefetch import prefetch
 
 _INFERENCE_SIZES = {"vector": 4096, "digits": 256}  # By the kind of blueprint. Other networks take the next two.
 _CPU_INFERENCE_SIZE = 32

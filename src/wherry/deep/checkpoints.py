@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from wherry.core.drafts import drafting, move_into_place
+from wherry.base.task import Task
 from wherry.core.errors import InputError
-from wherry.core.files import cache_root
-from wherry.core.model_file import State, model_bytes, read_model
-from wherry.core.processes import is_first_process
-from wherry.core.task import Task
+from wherry.runtime.processes import is_first_process
+from wherry.storage.drafts import drafting, move_into_place
+from wherry.storage.files import cache_root
+from wherry.storage.model_file import State, model_bytes, read_model
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 
 from wherry.core.errors import InputError, reading
-from wherry.core.frozen import Embedded, FrozenEncoder
-from wherry.core.image_recipe import ImageRecipe
 from wherry.core.image_settings import ImageSettings
-from wherry.core.progress import step
 from wherry.data.pixels import open_rgb
 from wherry.deep.backbones import load_backbone
 from wherry.deep.freezing import freeze
 from wherry.deep.hardware import Hardware
 from wherry.deep.prompts import PromptEncoder, are_codes
+from wherry.frozen.encoder import Embedded, FrozenEncoder
+from wherry.frozen.image_recipe import ImageRecipe
+from wherry.runtime.progress import step
 
 # Raise this whenever decoding or pooling changes the features, so that cached ones are not reused.
 _RECIPE_VERSION = 2

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from wherry.core.errors import InputError
 from wherry.core.image_settings import TUNED_BACKBONE
-from wherry.core.model_file import State
 from wherry.data.pixels import UnreadableImageError, as_picture
 from wherry.deep.augmentation import Augmentation, augment
 from wherry.deep.backbones import load_backbone, rebuild
@@ -19,6 +18,7 @@ from wherry.deep.image_format import ImageFormat
 from wherry.deep.network import Layers, to_tensors
 from wherry.deep.samples import is_images
 from wherry.shallow.scaling import z_scores
+from wherry.storage.model_file import State
 
 _DIGIT_SIDE = 32
 _VECTOR_FEATURES = 256

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import torch
 
-from wherry.core import processes
 from wherry.core.errors import InputError, InputWarning
-from wherry.numerics.devices import torch_device
+from wherry.runtime import processes
+from wherry.runtime.devices import torch_device
 
 T = TypeVar("T")
 Module = TypeVar("Module", bound=torch.nn.Module)

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wherry.core import progress
-from wherry.core.task import TARGET
+from wherry.base.task import TARGET
 from wherry.deep import statistics
 from wherry.deep.batches import inference_batches
 from wherry.deep.extractors import Blueprint
 from wherry.deep.hardware import Hardware
 from wherry.deep.network import Network
-from wherry.numerics.devices import gpu_memory_explained
+from wherry.runtime import progress
+from wherry.runtime.devices import gpu_memory_explained
 
 Head = Callable[[Network, Tensor], Tensor]  # From an extractor's features to the wanted output.
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from wherry.core.frozen import FrozenEncoder
+from wherry.frozen.encoder import FrozenEncoder
 from wherry.numerics.kernels import unit_rows
 
 TextTower = Callable[[list[str]], np.ndarray]

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from wherry.base.task import Task
 from wherry.core.errors import InputError
-from wherry.core.task import Task
 from wherry.deep.augmentation import Augmentation
 
 _MAX_STEPS = 10_000

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wherry.core.task import TARGET, Task
+from wherry.base.task import TARGET, Task
 from wherry.deep.batches import inference_batches
 from wherry.deep.extractors import Blueprint
 from wherry.deep.network import Network, to_arrays

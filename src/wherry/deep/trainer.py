@@ -8,12 +8,12 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, distributed, nn
 
-from wherry.core import processes, progress
 from wherry.core.errors import DivergenceError
-from wherry.core.model_file import State
 from wherry.deep.batches import Batch, Batches
 from wherry.deep.checkpoints import Checkpoint
 from wherry.deep.network import Network, Update, to_arrays, to_tensors
+from wherry.runtime import processes, progress
+from wherry.storage.model_file import State
 
 Step = Callable[[Network, Batch], Iterator[Update]]
 

@@ -6,8 +6,8 @@ from functools import singledispatch
 import numpy as np
 
 from wherry.auto import head_stage, novelty_stages
+from wherry.base.task import TARGET
 from wherry.core.errors import InputError
-from wherry.core.task import TARGET
 from wherry.export import rows
 from wherry.export.graph import Value, hstack, look_up, where
 from wherry.export.trees import forest_scores, tree_probabilities

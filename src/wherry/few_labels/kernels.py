@@ -6,12 +6,12 @@ import numpy as np
 from scipy.linalg import block_diag
 from sklearn.utils.extmath import randomized_svd
 
-from wherry.core.model_file import MIN_GROUP
 from wherry.few_labels.constants import Constants
 from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import rbf_kernel, unit_rows
 from wherry.numerics.neighbours import exact_nearest
 from wherry.shallow.stages import KernelExpansion, Linear, Softmax, Stage
+from wherry.storage.model_file import MIN_GROUP
 
 _MAX_LANDMARKS = 100
 _K_MEANS_ROUNDS = 6

@@ -9,8 +9,8 @@ import numpy as np
 
 from wherry.auto.decision import balancing_weights, known_priors, match_confidence, match_priors
 from wherry.auto.estimator import AutoAdapt
+from wherry.base.task import TARGET, _row_hashes
 from wherry.core.errors import InputError, listed
-from wherry.core.task import TARGET, _row_hashes
 from wherry.few_labels.asking import choose, importance_of
 from wherry.few_labels.constants import CONSTANTS, Constants
 from wherry.few_labels.estimate import estimate_accuracy

@@ -1,1 +1,1 @@
-"""Pure functions on arrays: kernels, neighbours, subspaces, discrepancies and solvers."""
+"""Mathematics on arrays, which knows nothing of files, tasks or estimators."""

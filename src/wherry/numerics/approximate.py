@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from wherry.core.blocks import row_blocks
-from wherry.core.progress import step
+from wherry.runtime.blocks import row_blocks
+from wherry.runtime.progress import step
 
 _PROBED_CELLS = 16
 _SHORTLIST = 48

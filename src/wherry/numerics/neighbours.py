@@ -5,10 +5,10 @@ import math
 import numpy as np
 import scipy
 
-from wherry.core.blocks import row_blocks
 from wherry.numerics.approximate import approximate_nearest
 from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import unit_rows
+from wherry.runtime.blocks import row_blocks
 
 EXACT_PAIRS = 25_000**2  # With more pairs of a query and a row, the search is approximate.
 _BLOCK_CELLS = 2**19

@@ -9,9 +9,9 @@ from array_api_compat import array_namespace
 from scipy import linalg, sparse
 from sklearn.utils import gen_batches
 
-from wherry.core.progress import step
-from wherry.numerics.devices import offload
 from wherry.numerics.kernels import Array, rbf_kernel
+from wherry.runtime.devices import offload
+from wherry.runtime.progress import step
 
 _BLOCK_ROWS = 4096
 _STRIP_COLUMNS = 256

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from wherry.core.progress import step
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.calibration import clearly_better, fit_sharpness
 from wherry.numerics.discrepancies import mean_differences
 from wherry.numerics.neighbours import nearest
+from wherry.runtime.progress import step
 from wherry.shallow.stages import Softmax, Stage, Standardise
 
 _MAX_UNMASKED_CLASSES = 10  # Up to here, least squares seldom masks a class.

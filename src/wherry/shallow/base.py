@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from wherry.core.estimator import Adapter, FeatureLearner
-from wherry.core.model_file import State
-from wherry.core.task import Task
-from wherry.numerics.devices import products_on
-from wherry.numerics.threads import one_thread_if
+from wherry.base.estimator import Adapter, FeatureLearner
+from wherry.base.task import Task
+from wherry.runtime.devices import products_on
+from wherry.runtime.threads import one_thread_if
 from wherry.shallow.chain import SMALL_TASK_ROWS, Chain, run_in_blocks
 from wherry.shallow.stages import Stage, from_states, holds_rows, to_states
+from wherry.storage.model_file import State
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from wherry.core.blocks import row_blocks
-from wherry.core.model_file import State
-from wherry.core.prefetch import prefetch
-from wherry.core.progress import step
-from wherry.core.sparse_reduction import dense_rows
-from wherry.core.task import TARGET
-from wherry.numerics.devices import products_on
-from wherry.numerics.threads import blas_threads, one_thread_if
+from wherry.base.sparse_reduction import dense_rows
+from wherry.base.task import TARGET
+from wherry.runtime.blocks import row_blocks
+from wherry.runtime.devices import products_on
+from wherry.runtime.prefetch import prefetch
+from wherry.runtime.progress import step
+from wherry.runtime.threads import blas_threads, one_thread_if
 from wherry.shallow.stages import Stage, from_states, run
+from wherry.storage.model_file import State
 
 SMALL_TASK_ROWS = 3000  # Below this, one BLAS thread is faster than several.
 _BLOCK_ROWS = 1024

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy import linalg, sparse
 
+from wherry.base.task import Task
 from wherry.core.settings import Count, Positive
-from wherry.core.task import Task
 from wherry.numerics.subspaces import scatter, top_generalised
 from wherry.shallow.embedders import Embedder, after
 from wherry.shallow.geometry import fit_rbf_features, fit_row_space, fit_unit_rows

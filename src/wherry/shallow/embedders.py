@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.neighbours import exact_nearest
 from wherry.shallow.base import FeatureAdapter
 from wherry.shallow.scaling import Scaling, fit_scaling, unit_spread

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from wherry.base.task import Task
 from wherry.core.errors import InputError
-from wherry.core.task import Task
 from wherry.numerics.calibration import clearly_better
 from wherry.numerics.neighbours import nearest
 from wherry.numerics.solvers import nystroem_map

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from wherry.numerics.classes import class_means, class_priors
-from wherry.numerics.threads import only_numpy_threads
+from wherry.runtime.threads import only_numpy_threads
 from wherry.shallow.stages import Linear
 
 _ABSENT_LOGIT = -30.0  # For a class without training rows.

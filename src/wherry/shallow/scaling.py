@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from sklearn.utils import gen_batches
 
-from wherry.core.task import TARGET, Task
+from wherry.base.task import TARGET, Task
 from wherry.shallow.stages import Stage, Standardise
 
 Scaling = Literal["none", "shared", "per-domain"]

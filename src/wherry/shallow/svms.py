@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.numerics.calibration import SHARPNESS_ROWS, fit_sharpness, stratified_folds
 from wherry.shallow.scaling import unit_spread
 from wherry.shallow.stages import Linear, Sign, Softmax, Stage, Standardise, run

@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from wherry.base.task import Task, domain_ids, require_same_order
 from wherry.core.errors import InputError, InputWarning
-from wherry.core.model_file import State
-from wherry.core.task import Task, domain_ids, require_same_order
 from wherry.core.wording import for_reader
 from wherry.data.frames import read_frame, read_frames
 from wherry.data.schema import Schema
@@ -17,6 +16,7 @@ from wherry.data.table_typed import is_frame
 from wherry.shallow.base import ShallowAdapter
 from wherry.shallow.chain import Chain
 from wherry.shallow.stages import Stage, from_states, to_states
+from wherry.storage.model_file import State
 from wherry.tabular.dense import fit_vectors
 
 _VECTOR_ROWS = 4000

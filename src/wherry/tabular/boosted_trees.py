@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherry.core.progress import step
+from wherry.base.task import Task
 from wherry.core.settings import Count, Positive
-from wherry.core.task import Task
-from wherry.numerics.threads import blas_threads
+from wherry.runtime.progress import step
+from wherry.runtime.threads import blas_threads
 from wherry.shallow.stages import Stage
 from wherry.tabular.base import TableAdapter
 from wherry.tabular.trees import fit_trees

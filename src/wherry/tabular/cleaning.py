@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.shallow.stages import Stage
 
 _NINES = np.array([10.0**digits - 1 for digits in range(2, 10)])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.shallow.stages import Stage
 from wherry.tabular.scaling import fit_shared_scale
 

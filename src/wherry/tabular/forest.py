@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wherry.core.blocks import row_blocks
+from wherry.runtime.blocks import row_blocks
 from wherry.shallow.stages import Stage
 
 _BLOCK_CELLS = 2**17  # Trees times rows. Several arrays of so many bytes fit in a core's cache.

@@ -11,7 +11,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from wherry.core.model_file import MIN_GROUP
+from wherry.storage.model_file import MIN_GROUP
 from wherry.tabular.forest import Forest
 from wherry.tabular.trees import Trees
 

@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from wherry.core.model_file import MIN_GROUP
 from wherry.numerics.calibration import stratified_folds
 from wherry.numerics.classes import class_means, class_priors, softmax
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.stages import Linear
+from wherry.storage.model_file import MIN_GROUP
 
 _FOLDS = 3
 _SPARSE_PENALTY = 10.0  # Inverse, for rows of mean squared length 1.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wherry.core.task import TARGET, Task
+from wherry.base.task import TARGET, Task
 from wherry.numerics.classes import class_means, class_priors
 from wherry.shallow.stages import Stage
 from wherry.tabular.cleaning import sorted_quantiles

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.shallow.stages import Stage
 from wherry.tabular.lightgbm_library import Booster
 

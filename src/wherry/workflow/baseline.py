@@ -7,8 +7,8 @@ import msgspec
 from wherry.assess.cells import Cells
 from wherry.assess.column_profiles import ColumnProfiles
 from wherry.assess.profile import Profile
-from wherry.core.model_file import State
-from wherry.core.predictor import Predictor
+from wherry.base.predictor import Predictor
+from wherry.storage.model_file import State
 from wherry.workflow.inputs import Inputs, Rows
 from wherry.workflow.sampling import sample_vectors
 

@@ -10,10 +10,10 @@ from typing import Any, Literal, get_args
 from wherry.assess.column_shift import ColumnShift
 from wherry.assess.drift_cause import Cause, cause_of, suspects
 from wherry.core.errors import DriftError, DriftWarning, InputError, InputWarning
-from wherry.core.files import PathLike, replacing
 from wherry.core.findings import Finding
-from wherry.core.outputs import require_replaceable
 from wherry.report import shift_sentences
+from wherry.storage.files import PathLike, replacing
+from wherry.storage.outputs import require_replaceable
 
 OnDrift = Literal["warn", "fail"]
 

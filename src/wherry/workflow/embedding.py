@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from wherry.core.errors import InputError, InputWarning
-from wherry.core.files import PathLike, replacing
 from wherry.core.image_settings import ImageSettings
-from wherry.core.outputs import require_replaceable
-from wherry.core.processes import is_first_process
 from wherry.core.version import __version__
 from wherry.data.arrays import CLASS_NAMES, CLASS_VECTORS, RECIPE
 from wherry.data.reader import Reader
+from wherry.runtime.processes import is_first_process
+from wherry.storage.files import PathLike, replacing
+from wherry.storage.outputs import require_replaceable
 from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 

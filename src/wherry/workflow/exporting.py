@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from wherry.assess.column_profiles import NumberProfile
+from wherry.base.estimator import Adapter
 from wherry.core.errors import InputError, InputWarning, listed
-from wherry.core.estimator import Adapter
-from wherry.core.files import replacing
-from wherry.core.outputs import require_replaceable
-from wherry.core.progress import step
 from wherry.export.columns import table_rows
 from wherry.export.graph import Graph, Value, look_up
 from wherry.export.stages import convert, run
+from wherry.runtime.progress import step
 from wherry.shallow.chain import Chain
+from wherry.storage.files import replacing
+from wherry.storage.outputs import require_replaceable
 from wherry.tabular.dense import Dense
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.inputs import Inputs

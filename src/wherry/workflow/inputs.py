@@ -11,13 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wherry.core import processes
 from wherry.core.errors import InputError, listed
-from wherry.core.image_recipe import ImageRecipe, recipes_agree
 from wherry.core.image_settings import ImageSettings
-from wherry.core.model_file import State
-from wherry.core.prefetch import prefetch
-from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
 from wherry.data.media import Media
@@ -25,11 +20,16 @@ from wherry.data.pixels import fault_of
 from wherry.data.schema import Kind, Schema
 from wherry.data.table_codes import Columns, Vocabulary
 from wherry.data.table_gaps import Completion
+from wherry.frozen.image_recipe import ImageRecipe, recipes_agree
+from wherry.runtime import processes
+from wherry.runtime.prefetch import prefetch
+from wherry.runtime.progress import step
+from wherry.storage.model_file import State
 
 if TYPE_CHECKING:
-    from wherry.core.estimator import Adapter
-    from wherry.core.frozen import Embedded
+    from wherry.base.estimator import Adapter
     from wherry.deep.embedding import Embedder
+    from wherry.frozen.encoder import Embedded
     from wherry.workflow.media_encoder import MediaEncoder
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from wherry.core.errors import InputError, listed
-from wherry.core.files import PathLike
-from wherry.core.outputs import PREDICTIONS_HEADER
 from wherry.core.table_settings import TableSettings
 from wherry.data.classes import class_key
 from wherry.data.opening import Opener, split_variables
 from wherry.data.table import Table, cells
+from wherry.storage.files import PathLike
+from wherry.storage.outputs import PREDICTIONS_HEADER
 
 ID, LABEL = "id", "label"
 _SPREADSHEET_ENCODING = "cp1252"  # Of Excel's plain CSV in Western Europe and the Americas.

@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wherry.core.blocks import Stacked
+from wherry.base.estimator import Adapter
 from wherry.core.errors import CheckWarning, InputError, InputWarning, listed
-from wherry.core.estimator import Adapter
-from wherry.core.files import PathLike
 from wherry.core.image_settings import ImageSettings, check_device
-from wherry.core.outputs import require_replaceable
-from wherry.core.processes import is_first_process, on_first
 from wherry.core.table_settings import TableSettings
 from wherry.data.classes import recode
 from wherry.data.domain import Domain
 from wherry.data.reader import Reader
 from wherry.registry import DEFAULT_METHOD, build_method
 from wherry.report.material import Material
+from wherry.runtime.blocks import Stacked
+from wherry.runtime.processes import is_first_process, on_first
+from wherry.storage.files import PathLike
+from wherry.storage.outputs import require_replaceable
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.class_names import class_vectors
 from wherry.workflow.gathering import Gathered, gather

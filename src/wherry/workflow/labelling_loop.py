@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from wherry.auto.estimator import AutoAdapt
+from wherry.base.estimator import Adapter
 from wherry.core.errors import InputError, listed
-from wherry.core.estimator import Adapter
-from wherry.core.progress import step
 from wherry.data.classes import encode
 from wherry.few_labels.learner import Learner, Learnt
+from wherry.runtime.progress import step
 from wherry.workflow.given_labels import GivenLabels
 from wherry.workflow.input_checks import Check
 from wherry.workflow.inputs import Rows

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wherry.core.errors import InputError, listed
-from wherry.core.frozen import Embedded
-from wherry.core.model_file import State
 from wherry.data.domain import Domain
 from wherry.data.media import MAX_CHARACTERS
+from wherry.frozen.encoder import Embedded
 from wherry.shallow.stages import Linear
+from wherry.storage.model_file import State
 from wherry.text.ngrams import NgramVocabulary
 
 if TYPE_CHECKING:

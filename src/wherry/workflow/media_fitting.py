@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherry.core.errors import InputError, listed
-from wherry.core.progress import step
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
 from wherry.data.media import MAX_CHARACTERS
 from wherry.data.table import name_key
+from wherry.runtime.progress import step
 from wherry.tabular.projections import Sample, Scoring, fit_components
 from wherry.text.choice import INSTALL, encoder_name
 from wherry.text.ngrams import NgramVocabulary

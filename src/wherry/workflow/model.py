@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wherry.core.errors import InputWarning, reading
-from wherry.core.files import PathLike, replacing
-from wherry.core.model_file import State, read_model, write_model
-from wherry.core.outputs import require_replaceable, write_csv
 from wherry.core.table_settings import TableSettings
 from wherry.data.given import has_no_rows
 from wherry.data.reader import Reader
 from wherry.data.schema import Kind, Schema
 from wherry.data.table_codes import Vocabulary
+from wherry.storage.files import PathLike, replacing
+from wherry.storage.model_file import State, read_model, write_model
+from wherry.storage.outputs import require_replaceable, write_csv
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.drift import Drift, DriftResponse, OnDrift
 from wherry.workflow.inputs import Inputs, Rows
@@ -25,7 +25,7 @@ from wherry.workflow.predictions import Predictions, csv_header
 from wherry.workflow.saved_method import SavedMethod
 
 if TYPE_CHECKING:
-    from wherry.core.estimator import Adapter
+    from wherry.base.estimator import Adapter
 
 
 @dataclass(frozen=True, eq=False)

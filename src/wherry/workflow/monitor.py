@@ -4,8 +4,8 @@ from wherry.assess.cells import Cells
 from wherry.assess.column_scan import ColumnScan
 from wherry.assess.column_shift import MIN_NEW_ROWS, ColumnShift
 from wherry.assess.drift_cause import suspects
+from wherry.base.predictor import Predictor
 from wherry.core.findings import Finding
-from wherry.core.predictor import Predictor
 from wherry.workflow.baseline import Baseline
 from wherry.workflow.drift import Drift
 from wherry.workflow.inputs import Inputs, Rows

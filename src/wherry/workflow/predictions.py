@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherry.core.files import PathLike, replacing
-from wherry.core.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
-from wherry.core.predictor import Predictor
+from wherry.base.predictor import Predictor
+from wherry.storage.files import PathLike, replacing
+from wherry.storage.outputs import PREDICTIONS_HEADER, require_replaceable, write_csv
 from wherry.workflow.inputs import Rows
 
 

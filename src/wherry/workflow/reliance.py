@@ -8,7 +8,7 @@ import numpy as np
 from wherry.assess.cells import Cells
 from wherry.assess.column_profiles import ColumnProfiles
 from wherry.assess.column_shift import ColumnShift
-from wherry.core.predictor import Predictor
+from wherry.base.predictor import Predictor
 from wherry.workflow.inputs import Inputs
 
 MEASURED_COLUMNS = 12

@@ -8,8 +8,8 @@ import numpy as np
 from wherry.assess.cells import Cells
 from wherry.assess.column_profiles import REFERENCE_ROWS, ColumnProfiles
 from wherry.assess.column_shift import MIN_NEW_ROWS, find_shifts
-from wherry.core.estimator import Adapter, FeatureLearner
-from wherry.core.task import TARGET
+from wherry.base.estimator import Adapter, FeatureLearner
+from wherry.base.task import TARGET
 from wherry.data.domain import Domain
 from wherry.report.material import POINTS, ColumnComparison, Material, Sample
 from wherry.workflow.inputs import Inputs, Rows

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from wherry.core.errors import InputWarning
-from wherry.core.files import PathLike, replacing
-from wherry.core.model_file import model_bytes
-from wherry.core.outputs import require_replaceable, write_csv
-from wherry.core.processes import is_first_process
-from wherry.core.progress import step
 from wherry.report.material import Material
+from wherry.runtime.processes import is_first_process
+from wherry.runtime.progress import step
+from wherry.storage.files import PathLike, replacing
+from wherry.storage.model_file import model_bytes
+from wherry.storage.outputs import require_replaceable, write_csv
 from wherry.workflow.labelling_loop import Loop, require_count
 from wherry.workflow.model import Model
 from wherry.workflow.predictions import Predictions, csv_header

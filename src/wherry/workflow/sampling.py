@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from wherry.assess.profile import PROFILE_ROWS
-from wherry.core.predictor import Predictor
-from wherry.core.task import TARGET
+from wherry.base.predictor import Predictor
+from wherry.base.task import TARGET
 
 # Images that pass through a network once more are costly.
 _IMAGE_ROWS = 200

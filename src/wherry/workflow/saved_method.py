@@ -9,14 +9,14 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wherry.base.predictor import Predictor
 from wherry.core.errors import InputError
-from wherry.core.model_file import State
-from wherry.core.predictor import Predictor
 from wherry.registry import METHODS, is_method, method_class
 from wherry.shallow.chain import Chain
+from wherry.storage.model_file import State
 
 if TYPE_CHECKING:
-    from wherry.core.estimator import Adapter
+    from wherry.base.estimator import Adapter
 
 # They define the kinds of stages that a model file may hold, and must import nothing that only a fit needs.
 STAGE_MODULES = (

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from wherry.assess.by_class import class_estimates
-from wherry.core.estimator import Adapter
+from wherry.base.estimator import Adapter
 from wherry.core.findings import Assessment, Finding
 from wherry.core.version import __version__
 from wherry.core.wording import for_reader

@@ -12,13 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from wherry.core.errors import InputError, InputWarning, listed
-from wherry.core.files import PathLike, replacing
-from wherry.core.outputs import PREDICTIONS_HEADER, require_writable_folder, write_csv
-from wherry.core.receipts import Standing, standing
 from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
 from wherry.data.reader import Reader
 from wherry.data.table import Table, cells, is_text, name_key
+from wherry.storage.files import PathLike, replacing
+from wherry.storage.outputs import PREDICTIONS_HEADER, require_writable_folder, write_csv
+from wherry.storage.receipts import Standing, standing
 from wherry.workflow.given_labels import GivenLabels
 from wherry.workflow.label_files import ID, LABEL, entries_of, open_labels
 from wherry.workflow.row_ids import IdIndex

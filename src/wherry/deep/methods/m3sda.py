@@ -11,15 +11,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import batch_norm, cross_entropy
 
+from wherry.base.task import TARGET, Task
 from wherry.core.errors import InputError
-from wherry.core.model_file import State
 from wherry.core.settings import Count, Share, Weight
-from wherry.core.task import TARGET, Task
 from wherry.deep.base import DeepAdapter
 from wherry.deep.batches import Batch
 from wherry.deep.methods.mcd import opposed_phases
 from wherry.deep.network import Network, Update
 from wherry.numerics.moments import moment_distance
+from wherry.storage.model_file import State
 
 _WEIGHING_ROWS = 512
 # Of a batch's domains, in which the target comes last.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from wherry.base.task import Task
 from wherry.core.settings import Count, Positive, Weight
-from wherry.core.task import Task
 from wherry.shallow.base import ShallowAdapter
 from wherry.shallow.methods.meda import MEDA
 from wherry.shallow.scaling import Scaling

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from wherry.base.task import Task
 from wherry.core.settings import Positive
-from wherry.core.task import Task
 from wherry.numerics.kernels import unit_rows
 from wherry.shallow.embedders import Embedder, after
 from wherry.shallow.geometry import fit_row_space

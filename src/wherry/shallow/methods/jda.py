@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wherry.base.task import Task
 from wherry.core.settings import Count
-from wherry.core.task import Task
 from wherry.shallow.alignment import discrepancy_root, nearest_labels, self_train
 from wherry.shallow.components import ComponentEmbedder, ComponentProblem
 from wherry.shallow.stages import run

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from wherry.base.task import Task
 from wherry.core.settings import Count, Positive
-from wherry.core.task import Task
 from wherry.numerics.subspaces import class_scatters, scatter, top_generalised
 from wherry.shallow.alignment import discrepancy_root, nearest_labels, self_train
 from wherry.shallow.embedders import Embedder, after

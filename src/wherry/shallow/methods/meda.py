@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from wherry.core.limits import require_memory
-from wherry.core.progress import step
+from wherry.base.task import Task
 from wherry.core.settings import Count, Positive, Share, Weight
-from wherry.core.task import Task
 from wherry.numerics.calibration import SHARPNESS_ROWS
 from wherry.numerics.discrepancies import in_sample_a_distance
 from wherry.numerics.neighbours import EXACT_PAIRS, cosine_graph, k_means, laplacian
 from wherry.numerics.solvers import ExactSolver, KernelSolver, LandmarkSolver
+from wherry.runtime.limits import require_memory
+from wherry.runtime.progress import step
 from wherry.shallow.alignment import (
     discrepancy_root,
     fit_readout,

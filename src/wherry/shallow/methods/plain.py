@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from wherry.base.task import Task
 from wherry.core.settings import Count, Positive
-from wherry.core.task import Task
 from wherry.numerics.kernels import rbf_kernel
 from wherry.numerics.solvers import nystroem_map
 from wherry.numerics.subspaces import principal_directions

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from wherry.base.task import Task
 from wherry.core.settings import Count
-from wherry.core.task import Task
 from wherry.shallow.embedders import Embedder
 from wherry.shallow.geometry import fit_subspaces
 from wherry.shallow.stages import ByDomain, Linear, Stage

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wherry.base.task import Task
 from wherry.core.settings import Count, Share, Weight
-from wherry.core.task import Task
 from wherry.numerics.subspaces import class_scatters, scatter, top_generalised
 from wherry.shallow.embedders import Embedder, after
 from wherry.shallow.geometry import fit_rbf_features

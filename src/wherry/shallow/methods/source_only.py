@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from wherry.core.progress import step
+from wherry.base.task import Task
 from wherry.core.settings import Positive
-from wherry.core.task import Task
 from wherry.numerics.calibration import fit_sharpness, stratified_folds
+from wherry.runtime.progress import step
 from wherry.shallow.base import ShallowAdapter
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_spread, z_scores

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherry.core.task import Task
+from wherry.base.task import Task
 from wherry.shallow.alignment import discrepancy_root
 from wherry.shallow.components import ComponentEmbedder, ComponentProblem
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from wherry.base.task import Task
 from wherry.core.settings import Count
-from wherry.core.task import Task
 from wherry.shallow.alignment import discrepancy_root
 from wherry.shallow.components import ComponentEmbedder, ComponentProblem
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
-from wherry.core.blocks import row_blocks
 from wherry.core.errors import InputError, reading
-from wherry.core.frozen import FrozenEncoder
-from wherry.core.progress import step
+from wherry.frozen.encoder import FrozenEncoder
 from wherry.numerics.kernels import unit_rows
+from wherry.runtime.blocks import row_blocks
+from wherry.runtime.progress import step
 from wherry.text.sentences.networks import POOLING, TOKENIZER, Forward, checksum_of, open_network
 
 MAX_TOKENS = 256

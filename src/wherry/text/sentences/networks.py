@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
 
 from wherry.core.errors import InputError
-from wherry.numerics.threads import blas_threads
+from wherry.runtime.threads import blas_threads
 from wherry.text.sentences.bert_graph import INPUT, bert_graph
 
 # From the tokens of texts of one length to their last states, of the shape (texts, tokens, width).

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from wherry.core.drafts import unwritable
 from wherry.core.errors import InputError
-from wherry.core.files import PathLike, require_unedited
-from wherry.core.receipts import holds_model
+from wherry.storage.drafts import unwritable
+from wherry.storage.files import PathLike, require_unedited
+from wherry.storage.receipts import holds_model
 
 PREDICTIONS_HEADER = ("id", "label", "confidence")
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".npz", ".mat", ".json", ".jsonl", ".html")

@@ -9,11 +9,11 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from wherry.core import format_1
 from wherry.core.errors import InputError, reading
-from wherry.core.files import PathLike, replacing
-from wherry.core.outputs import require_replaceable
 from wherry.core.version import __version__
+from wherry.storage import format_1
+from wherry.storage.files import PathLike, replacing
+from wherry.storage.outputs import require_replaceable
 
 State = dict[str, Any]
 

@@ -3,7 +3,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from wherry import InputError
-from wherry.core.model_file import model_bytes, read_model
+from wherry.storage.model_file import model_bytes, read_model
 
 TREE = {"members": [{"weights": np.arange(12.0).reshape(3, 4).T[::2], "name": "é"}], "none": None}
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from wherry.core.errors import InputError
-from wherry.core.files import cache_folder
+from wherry.storage.files import cache_folder
 
 
 class FeatureCache:

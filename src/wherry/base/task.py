@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from wherry.core.blocks import row_blocks
+from wherry.base.sparse_reduction import is_sparse
 from wherry.core.errors import InputError
-from wherry.core.limits import require_memory
-from wherry.core.sparse_reduction import is_sparse
+from wherry.runtime.blocks import row_blocks
+from wherry.runtime.limits import require_memory
 
 TARGET = -1
 

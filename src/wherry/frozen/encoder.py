@@ -8,9 +8,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from wherry.core.feature_cache import FeatureCache
-from wherry.core.prefetch import prefetch
-from wherry.core.progress import step
+from wherry.frozen.cache import FeatureCache
+from wherry.runtime.prefetch import prefetch
+from wherry.runtime.progress import step
 
 Item = TypeVar("Item")
 

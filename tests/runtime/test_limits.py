@@ -1,7 +1,7 @@
 import pytest
 
 from wherry import InputError
-from wherry.core.limits import require_memory
+from wherry.runtime.limits import require_memory
 
 GB = 10**9
 V1_UNLIMITED = 9223372036854771712
@@ -40,14 +40,14 @@ def test_the_least_limit_of_the_group_and_those_above_it_holds(layout, tmp_path,
     for name, limit in limits.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{limit}\n")
-    monkeypatch.setattr("wherry.core.limits._PROCESS", tmp_path)
+    monkeypatch.setattr("wherry.runtime.limits._PROCESS", tmp_path)
     require_memory(0.9 * GB, "The job", "")
     with pytest.raises(InputError, match=r"needs about 1\.1 GB, and there are 1\.0"):
         require_memory(1.1 * GB, "The job", "")
 
 
 def test_without_control_groups_the_machines_memory_holds(tmp_path, monkeypatch):
-    monkeypatch.setattr("wherry.core.limits._PROCESS", tmp_path / "absent")
+    monkeypatch.setattr("wherry.runtime.limits._PROCESS", tmp_path / "absent")
     require_memory(1.1 * GB, "The job", "")
     with pytest.raises(InputError, match="needs about"):
         require_memory(10**6 * GB, "The job", "")

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy  # Its parts load on first use, so dense rows never pay for scipy.sparse.
 
-from wherry.core.limits import require_memory
-from wherry.core.progress import step
+from wherry.runtime.limits import require_memory
+from wherry.runtime.progress import step
 
 _DENSE_WIDTH, _DENSE_CELLS = 10_000, 2**28
 _KEPT_COLUMNS, _DIRECTIONS = 50_000, 300

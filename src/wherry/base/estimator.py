@@ -1,4 +1,4 @@
-"""The scikit-learn face that all methods share: validation, label coding, prediction and saving."""
+"""The scikit-learn interface that all methods share: validation, label coding, prediction and saving."""
 
 import copy
 import warnings
@@ -13,21 +13,17 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wherry.core.errors import InputError, RowsWarning, listed
-from wherry.core.files import PathLike
+from wherry.base.pipelines import require_transformed_target, require_unseen_target_labels
+from wherry.base.predictor import Predictor
+from wherry.base.sparse_reduction import dense_rows, fit_reduction
+from wherry.base.task import TARGET, Task, arrange, domain_ids, require_same_order, row_weights, source_labels
+from wherry.core.errors import InputError, NoTargetWarning, RowsWarning, listed
 from wherry.core.findings import Assessment
-from wherry.core.model_file import State, write_model
-from wherry.core.pipelines import require_transformed_target, require_unseen_target_labels
-from wherry.core.predictor import Predictor
 from wherry.core.settings import Seed, check_settings, plain, setting_types
-from wherry.core.sparse_reduction import dense_rows, fit_reduction
-from wherry.core.task import TARGET, Task, arrange, domain_ids, require_same_order, row_weights, source_labels
+from wherry.storage.files import PathLike
+from wherry.storage.model_file import State, write_model
 
 _ROUTED = {"sample_domain": True}
-
-
-class NoTargetWarning(UserWarning):
-    """`fit` was given no target rows, so nothing was adapted."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

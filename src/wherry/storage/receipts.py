@@ -16,7 +16,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from wherry.core.drafts import drafting, move_into_place
+from wherry.storage.drafts import drafting, move_into_place
 
 _CONFIDENCE = re.compile(r"([01]\.\d{4})?")
 _SUMMARY_KEYS = {"wherry_version", "method", "settings", "versions", "sources", "target", "classes"}

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from wherry.core.drafts import drafting, move_into_place
 from wherry.core.errors import InputError, InputWarning, listed
-from wherry.core.receipts import Standing, standing, write_receipt
+from wherry.storage.drafts import drafting, move_into_place
+from wherry.storage.receipts import Standing, standing, write_receipt
 
 PathLike = str | os.PathLike[str]
 
