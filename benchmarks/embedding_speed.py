@@ -20,7 +20,7 @@ from PIL import Image
 from wherry import ImageSettings
 from wherry.core.image_settings import DEFAULT_BACKBONE, QUICK_BACKBONE
 from wherry.deep.backbones import load_backbone
-from wherry.deep.embedding import Embedder
+from wherry.deep.embedding import ImageEncoder
 from wherry.deep.hardware import Hardware
 
 BACKBONES = [DEFAULT_BACKBONE, QUICK_BACKBONE, "resnet50.a1_in1k", "resnet18.a1_in1k"]
@@ -56,10 +56,10 @@ def timm_loop(backbone, hardware, batch_size, workers, paths):
         return torch.cat([backbone.network(batch.to(hardware.device)) for batch in loader]).float().cpu().numpy()
 
 
-def uncached(embedder, paths):
+def uncached(image_encoder, paths):
     usual = os.environ.get("WHERRY_CACHE", "")
     with tempfile.TemporaryDirectory() as os.environ["WHERRY_CACHE"]:
-        features = embedder.embed(paths).features
+        features = image_encoder.embed(paths).features
     os.environ["WHERRY_CACHE"] = usual
     return features
 
@@ -105,21 +105,21 @@ def speed(name, device, count, repeats):
             flush=True,
         )
 
-    embedder = Embedder(ImageSettings(backbone=name), device)
-    tuned = embedder.hardware
+    image_encoder = ImageEncoder(ImageSettings(backbone=name), device)
+    tuned = image_encoder.hardware
     if tuned.dtype != torch.float32:
-        loop = partial(timm_loop, backbone, tuned, embedder.batch_size, tuned.decoders)
+        loop = partial(timm_loop, backbone, tuned, image_encoder.batch_size, tuned.decoders)
         report(f"tuned timm loop, {tuned.dtype}", loop)
-    report(f"wherry, {embedder.dtype}, batches of {embedder.batch_size}", partial(uncached, embedder))
-    if embedder.dtype != torch.float32:
-        exact = Embedder(ImageSettings(backbone=name, precision="fp32"), device)
+    report(f"wherry, {image_encoder.dtype}, batches of {image_encoder.batch_size}", partial(uncached, image_encoder))
+    if image_encoder.dtype != torch.float32:
+        exact = ImageEncoder(ImageSettings(backbone=name, precision="fp32"), device)
         report(f"wherry, {exact.dtype}, batches of {exact.batch_size}", partial(uncached, exact))
 
 
 def memory(name, device):
-    embedder = Embedder(ImageSettings(backbone=name), device)
+    image_encoder = ImageEncoder(ImageSettings(backbone=name), device)
     for count in (250, 2500):
-        uncached(embedder, images(count))
+        uncached(image_encoder, images(count))
         print(f"{name}, {count:,} images: peak {peak_gigabytes():.2f} GB")
 
 

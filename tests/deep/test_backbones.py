@@ -23,7 +23,7 @@ from wherry.core.image_settings import QUICK_BACKBONE
 from wherry.data.reader import Reader
 from wherry.deep import open_clip
 from wherry.deep.backbones import load_backbone
-from wherry.deep.embedding import Embedder
+from wherry.deep.embedding import ImageEncoder
 from wherry.deep.image_format import ImageFormat
 from wherry.deep.int8 import Int8Linear, has_int8
 from wherry.deep.prompts import PromptEncoder, are_codes
@@ -210,15 +210,15 @@ def test_a_backbones_crop_mode_is_followed_and_has_its_own_cache(tiny_vit, image
 
 
 def test_larger_images_make_smaller_batches(tiny_resnet):
-    sizes = [Embedder(settings_for(tiny_resnet, image_size=side), "cpu").batch_size for side in (32, 320, 1024)]
+    sizes = [ImageEncoder(settings_for(tiny_resnet, image_size=side), "cpu").batch_size for side in (32, 320, 1024)]
     assert sizes[0] > sizes[1] >= sizes[2] >= 1
 
 
 def test_a_batch_that_does_not_fit_is_halved(tiny_vit, images):
-    embedder = Embedder(settings_for(tiny_vit), "cpu")
-    network = embedder._network
-    pixels = [embedder._prepare(path.read_bytes()) for path in images.glob("*/*")]
-    expected = embedder._forward(pixels)
+    image_encoder = ImageEncoder(settings_for(tiny_vit), "cpu")
+    network = image_encoder._network
+    pixels = [image_encoder._prepare(path.read_bytes()) for path in images.glob("*/*")]
+    expected = image_encoder._forward(pixels)
 
     def with_room_for(count):
         def forward(batch):
@@ -226,11 +226,11 @@ def test_a_batch_that_does_not_fit_is_halved(tiny_vit, images):
                 raise torch.OutOfMemoryError
             return network(batch)
 
-        embedder._network = forward
-        return embedder._forward(pixels)
+        image_encoder._network = forward
+        return image_encoder._forward(pixels)
 
     np.testing.assert_allclose(with_room_for(2), expected, atol=1e-5)
-    assert embedder.batch_size == 2
+    assert image_encoder.batch_size == 2
     with pytest.raises(InputError, match="does not fit in the memory"):
         with_room_for(0)
 
@@ -301,9 +301,9 @@ def test_a_benchmarks_features_carry_their_class_names(knowing, images):
 
 
 def test_codes_are_never_embedded(open_siglip):
-    embedder = Embedder(settings_for(open_siglip))
-    assert embedder.class_vectors(["c17", "c18"]) is None
-    first, second, third = embedder.class_vectors(["RedBlue", "red_blue", "green"])
+    image_encoder = ImageEncoder(settings_for(open_siglip))
+    assert image_encoder.class_vectors(["c17", "c18"]) is None
+    first, second, third = image_encoder.class_vectors(["RedBlue", "red_blue", "green"])
     assert np.allclose(first, second, atol=1e-5)
     assert not np.allclose(first, third, atol=1e-5)
     assert are_codes(["class_1", "Class 2"])

@@ -11,7 +11,7 @@ from PIL import Image
 from samples import image_folder, picture, read_rows
 
 from wherry import ImageSettings, InputError, embed, label, load
-from wherry.deep.embedding import Embedder
+from wherry.deep.embedding import ImageEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::wherry.core.errors.InputWarning")
 
@@ -29,8 +29,10 @@ def flags(tiny_vit):
 @pytest.fixture
 def embedded(monkeypatch):
     """The sizes of the batches that reach the network."""
-    sizes, forward = [], Embedder._forward
-    monkeypatch.setattr(Embedder, "_forward", lambda self, pixels: sizes.append(len(pixels)) or forward(self, pixels))
+    sizes, forward = [], ImageEncoder._forward
+    monkeypatch.setattr(
+        ImageEncoder, "_forward", lambda self, pixels: sizes.append(len(pixels)) or forward(self, pixels)
+    )
     return sizes
 
 

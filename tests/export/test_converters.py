@@ -66,7 +66,7 @@ CASES = [
     (Softmax(40.0), NUMBERS),
     (stages.Sign(), NUMBERS),
     (stages.SignedRoot(), NUMBERS),
-    (stages.Tempered(0.4), SHARES),
+    (stages.TemperatureScaling(0.4), SHARES),
     (stages.ReweighClasses(rng.random(6)), SHARES),
     (stages.NearestLabel(stored, np.arange(40) % 3, 0.8), NUMBERS),
     (stages.NeighbourMean(unit_rows(stored), np.linalg.norm(stored, axis=1), normal((40, 3)), 4, 1.8), NUMBERS[1:]),

@@ -78,7 +78,7 @@ def test_many_numbered_classes_are_no_regression(classes):
 def test_thousands_are_classes_of_their_own(names):
     source = table(0).assign(label=names * 30)
     data = gather(source, table(1).assign(label=names * 30), Reader())
-    assert data.classes[data.sources[0].y].tolist() == data.classes[data.answers].tolist() == names * 30
+    assert data.classes[data.sources[0].y].tolist() == data.classes[data.y_true].tolist() == names * 30
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -156,19 +156,19 @@ def categorical(seed, rows, width):
 
 @given(st.integers(0, 1000), st.sampled_from([30, 300, 2000]), st.sampled_from([2, 5, 9]))
 def test_honest_repeats_are_scored(seed, rows, width):
-    assert (gather(categorical(seed, 500, width), categorical(seed + 1, rows, width), Reader()).answers >= 0).all()
+    assert (gather(categorical(seed, 500, width), categorical(seed + 1, rows, width), Reader()).y_true >= 0).all()
 
 
 def test_a_part_of_a_categorical_source_is_not_scored():
     source = categorical(0, 600, 9)
-    assert gather(source, source[:200], Reader()).answers is None
+    assert gather(source, source[:200], Reader()).y_true is None
 
 
 def test_copied_images_are_not_scored(tmp_path):
     image_folder(tmp_path / "source", 2)
     image_folder(tmp_path / "target", 2, background=200)
     shutil.copy(tmp_path / "source/red/0.png", tmp_path / "target/red/copy.png")
-    assert gather(tmp_path / "source", tmp_path / "target", Reader()).answers.tolist() == [0, 0, 1, 1, 2, 2, -1]
+    assert gather(tmp_path / "source", tmp_path / "target", Reader()).y_true.tolist() == [0, 0, 1, 1, 2, 2, -1]
 
 
 def test_dummies_of_the_label_are_named_beside_the_accuracy(tmp_path, wherry):

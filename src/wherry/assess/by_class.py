@@ -17,13 +17,13 @@ def class_estimates(probabilities: np.ndarray, codes: np.ndarray) -> list[ClassE
     n_rows, n_classes = probabilities.shape
     members = probabilities.sum(0).tolist()
     labelled = np.bincount(codes, minlength=n_classes).tolist()
-    right = np.bincount(codes, probabilities[np.arange(n_rows), codes], n_classes).tolist()
+    correct = np.bincount(codes, probabilities[np.arange(n_rows), codes], n_classes).tolist()
     return [
         ClassEstimate(
             prior=members[code] / n_rows,
             labelled_share=labelled[code] / n_rows,
-            precision=right[code] / labelled[code] if labelled[code] else None,
-            recall=right[code] / members[code] if members[code] else None,
+            precision=correct[code] / labelled[code] if labelled[code] else None,
+            recall=correct[code] / members[code] if members[code] else None,
         )
         for code in range(n_classes)
     ]

@@ -1,4 +1,4 @@
-"""A domain's values column by column, in their own units and with their gaps."""
+"""A domain's values column by column, in their own units and with their missing values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,8 +18,8 @@ _MAX_ARRAY_COLUMNS = 256
 class Cells:
     """Columns are counted through the numbers, and then through the categories. A text's length is a number."""
 
-    numbers: np.ndarray  # NaN is a gap.
-    categories: np.ndarray  # The empty text is a gap.
+    numbers: np.ndarray  # NaN is a missing value.
+    categories: np.ndarray  # The empty text is a missing value.
     is_table: bool
     media: Media = field(default_factory=Media)
 

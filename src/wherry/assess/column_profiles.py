@@ -25,7 +25,7 @@ class NumberProfile:
 
     name: str
     is_date: bool
-    n_gaps: int
+    n_missing: int
     n_zeros: int
     n_commonest: int  # Rows that share the commonest value.
     means: list[float]  # Of consecutive groups of the sorted values that are not zero.
@@ -44,7 +44,7 @@ class NumberProfile:
         return cls(
             name=name,
             is_date=is_date,
-            n_gaps=len(column) - len(values),
+            n_missing=len(column) - len(values),
             n_zeros=len(values) - len(nonzero),
             n_commonest=int(np.unique_counts(values).counts.max(initial=0)),
             means=means.tolist(),
@@ -54,14 +54,14 @@ class NumberProfile:
         )
 
     def stand_ins(self) -> np.ndarray:
-        """A column with about this distribution and no gaps, sorted."""
+        """A column with about this distribution and no missing values, sorted."""
         return np.sort(np.repeat([0.0, *self.means], [self.n_zeros, *self.sizes]))
 
 
 @dataclass(frozen=True)
 class CategoryProfile:
     name: str
-    n_gaps: int
+    n_missing: int
     n_commonest: int
     values: list[str]  # The common ones, the commonest first.
     counts: list[int]
@@ -72,7 +72,7 @@ class CategoryProfile:
         common = common_categories(counted)[:_MAX_CATEGORY_VALUES]
         return cls(
             name=name,
-            n_gaps=len(column) - counted.total(),
+            n_missing=len(column) - counted.total(),
             n_commonest=max(counted.values(), default=0),
             values=common,
             counts=[counted[value] for value in common],
@@ -118,13 +118,13 @@ class ColumnProfiles:
 
 
 def sorted_numbers(column: np.ndarray) -> np.ndarray:
-    """Without the gaps."""
+    """Without the missing values."""
     values = column.astype(np.float64)
     return np.sort(values[np.isfinite(values)])
 
 
 def count_categories(column: np.ndarray) -> Counter[str]:
-    """Without the gaps."""
+    """Without the missing values."""
     counted = Counter[str](column.tolist())
     del counted[""]
     return counted

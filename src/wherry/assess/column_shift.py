@@ -21,12 +21,12 @@ from wherry.assess.column_profiles import (
     sorted_numbers,
 )
 from wherry.assess.linear_change import find_linear_change
-from wherry.assess.proportions import Difference, compare_shares
+from wherry.assess.proportions import Difference, compare_proportions
 
 FALSE_ALARM_RATE = 0.01  # Over all columns together.
 MIN_EFFECT = 0.5  # Cohen's medium h: a share going from 50% to 74%, or from 0 to 6%; a mean moving by about 0.6 σ.
 MIN_NEW_ROWS = 10
-_TESTS_PER_COLUMN = 4  # Gaps; one value only; zeros, or unseen values; the rest of the distribution.
+_TESTS_PER_COLUMN = 4  # Missing values; one value only; zeros, or unseen values; the rest of the distribution.
 _MIN_RECODED_SHARE = 0.9  # Of a common value's rows: with so many gone, and others in their place, it was renamed.
 _SHOWN_VALUES = 3
 
@@ -85,27 +85,27 @@ def find_shifts(
 
 
 def _change(profile: ColumnProfile, n_rows: int, column: np.ndarray, limits: _Limits) -> _Change | None:
-    """The larger of the changes in the column's gaps and in its values."""
-    n_filled = n_rows - profile.n_gaps
+    """The larger of the changes in the column's missing values and in its values."""
+    n_filled = n_rows - profile.n_missing
     if isinstance(profile, NumberProfile):
         values = sorted_numbers(column)
-        n_gaps = len(column) - len(values)
+        n_missing = len(column) - len(values)
         # Dates move on by their nature.
         in_values = None if profile.is_date else _number_change(profile, n_filled, values, limits)
     else:
         counted = count_categories(column)
-        n_gaps = len(column) - counted.total()
+        n_missing = len(column) - counted.total()
         in_values = _category_change(profile, n_filled, counted, limits)
-    gaps = compare_shares(profile.n_gaps, n_rows, n_gaps, len(column))
-    if not limits.are_passed(gaps) or (in_values and in_values.difference.effect > gaps.effect):
+    missing = compare_proportions(profile.n_missing, n_rows, n_missing, len(column))
+    if not limits.are_passed(missing) or (in_values and in_values.difference.effect > missing.effect):
         return in_values
-    return _Change("gaps", gaps, {"share": n_gaps / len(column), "usual_share": profile.n_gaps / n_rows})
+    return _Change("gaps", missing, {"share": n_missing / len(column), "usual_share": profile.n_missing / n_rows})
 
 
 def _stuck(profile: ColumnProfile, n_filled: int, value: float | str, n_new: int, limits: _Limits) -> _Change | None:
     """For a column with one value only. However small the effect, the column has stopped telling rows apart."""
     # The first row sets the value, so only the others are evidence.
-    difference = compare_shares(profile.n_commonest, n_filled, n_new - 1, n_new - 1)
+    difference = compare_proportions(profile.n_commonest, n_filled, n_new - 1, n_new - 1)
     if n_new < MIN_NEW_ROWS or difference.p_value >= limits.p_value:
         return None
     return _Change("stuck", difference, {"value": value, "usual_share": profile.n_commonest / n_filled})
@@ -119,9 +119,9 @@ def _number_change(profile: NumberProfile, n_filled: int, values: np.ndarray, li
         if stuck:
             return stuck
     nonzero = values[values != 0]
-    zeros = compare_shares(profile.n_zeros, n_filled, len(values) - len(nonzero), len(values))
+    zeros = compare_proportions(profile.n_zeros, n_filled, len(values) - len(nonzero), len(values))
     n_below = np.searchsorted(nonzero, profile.cuts)
-    others = compare_shares(profile.n_below, n_filled - profile.n_zeros, n_below, len(nonzero))
+    others = compare_proportions(profile.n_below, n_filled - profile.n_zeros, n_below, len(nonzero))
     passed = [difference for difference in (zeros, others) if limits.are_passed(difference)]
     if not passed:
         return None
@@ -147,8 +147,8 @@ def _category_change(profile: CategoryProfile, n_filled: int, counted: Counter[s
     counts = [counted[value] for value in profile.values]
     n_rare = n_filled - sum(profile.counts)
     n_unseen = n_new - sum(counts)
-    unseen = compare_shares(n_rare, n_filled, n_unseen, n_new)
-    shares = compare_shares(profile.counts, n_filled, counts, n_new)
+    unseen = compare_proportions(n_rare, n_filled, n_unseen, n_new)
+    shares = compare_proportions(profile.counts, n_filled, counts, n_new)
     if not limits.are_passed(unseen) and not limits.are_passed(shares):
         return None
     before = np.array(profile.counts) / n_filled

@@ -11,10 +11,15 @@ from wherry.storage.model_file import MIN_GROUP
 PROFILE_ROWS = 1000
 MIN_PROFILE_ROWS = 30
 _DIRECTIONS = 24
+_LIMIT_QUANTILE = 0.98
+# Rows have drifted if more than this share of them are outliers, beyond chance; or if half are, and by far.
+_MAX_OUTLIER_SHARE = 0.3
+_MAX_MEDIAN_SCORE = 3
+_MAX_MEAN_SHIFT = 0.6  # The root mean square over the columns, in standard deviations.
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class RowProfile:
     mean: np.ndarray
     scale: np.ndarray
     directions: np.ndarray  # The main directions of the z-scores, as rows.
@@ -33,7 +38,7 @@ class Profile:
         fitted, held_out = X[: 2 * len(X) // 3], X[2 * len(X) // 3 :]
         scaler = StandardScaler().fit(fitted)
         mean, scale = scaler.mean_, scaler.scale_
-        # A column that is nearly always zero, as a rare word's, must not make each row that uses it strange.
+        # A column that is nearly always zero, as a rare word's, must not make each row that uses it an outlier.
         deviations = np.abs(X - mean)
         if is_saved:
             has_tail = deviations.max(0) > 4 * scale
@@ -43,7 +48,7 @@ class Profile:
         count = max(1, min(_DIRECTIONS, len(fitted) // 8, X.shape[1] // 2))
         _, values, directions = randomized_svd((fitted - mean) / scale, count, n_iter=2, random_state=0)
         unlimited = cls(mean, scale, directions, values / np.sqrt(len(fitted)) + 1e-3, np.ones(2))
-        limits = np.quantile(unlimited._distances(held_out), 0.98, axis=0) + 1e-3
+        limits = np.quantile(unlimited._distances(held_out), _LIMIT_QUANTILE, axis=0) + 1e-3
         return cls(mean, scale, directions, unlimited.spreads, limits)
 
     def _distances(self, X: np.ndarray) -> np.ndarray:
@@ -55,20 +60,20 @@ class Profile:
         away = np.maximum(np.vecdot(Z, Z) - squares.sum(1), 0)  # The directions are orthonormal.
         return np.sqrt([squares @ self.spreads**-2, away]).T
 
-    def strangeness(self, X: np.ndarray) -> np.ndarray:
+    def outlier_scores(self, X: np.ndarray) -> np.ndarray:
         """Above 1 for a row that lies outside the domain."""
         return np.asarray((self._distances(X) / self.limits).max(1))
 
     def drift(self, X: np.ndarray) -> Finding | None:
         """How these rows differ from the domain, if they do beyond chance."""
-        strangeness = self.strangeness(X)
+        scores = self.outlier_scores(X)
         chance = len(X) ** -0.5
-        share = np.count_nonzero(strangeness > 1) / len(X)
-        if share > 0.3 + chance or (share >= 0.5 and np.median(strangeness) > 3):
+        share = np.count_nonzero(scores > 1) / len(X)
+        if share > _MAX_OUTLIER_SHARE + chance or (share >= 0.5 and np.median(scores) > _MAX_MEDIAN_SCORE):
             return Finding("outside-range", details={"share": float(share)})
         shift = (X.mean(0) - self.mean) / self.scale
         moved = np.sqrt(shift @ shift / len(shift))
-        if moved > 0.6 + 3 * chance:
+        if moved > _MAX_MEAN_SHIFT + 3 * chance:
             return Finding("mean-moved", details={"deviations": float(moved)})
         return None
 
@@ -79,8 +84,8 @@ def _tail_size(deviations: np.ndarray) -> np.ndarray:
     return np.asarray(np.sqrt(np.mean(largest**2, axis=0)))
 
 
-def strangeness_to_all(sources: Sequence[np.ndarray], X: np.ndarray) -> np.ndarray:
+def outlier_scores_to_all(sources: Sequence[np.ndarray], X: np.ndarray) -> np.ndarray:
     """Above 1 for a row that lies outside every source; 0 if the sources have too few rows to tell."""
-    profiles = [Profile.of(source) for source in sources]
-    profiles = list(filter(None, profiles)) if any(profiles) else [Profile.of(np.vstack(sources))]
-    return np.min([profile.strangeness(X) if profile else np.zeros(len(X)) for profile in profiles], axis=0)
+    profiles = [RowProfile.of(source) for source in sources]
+    profiles = list(filter(None, profiles)) if any(profiles) else [RowProfile.of(np.vstack(sources))]
+    return np.min([profile.outlier_scores(X) if profile else np.zeros(len(X)) for profile in profiles], axis=0)

@@ -38,10 +38,10 @@ class Difference:
 _NO_DIFFERENCE = Difference(np.zeros(1), np.zeros(1), 1, 1)
 
 
-def compare_shares(reference: ArrayLike, n_reference: int, new: ArrayLike, n_new: int) -> Difference:
+def compare_proportions(reference: ArrayLike, n_reference: int, new: ArrayLike, n_new: int) -> Difference:
     """From each event's count among the `n_reference` and the `n_new` rows."""
     counts = np.asarray(new)
-    is_absent = not counts.ndim and not new and not reference  # As gaps and zeros are in most columns.
+    is_absent = not counts.ndim and not new and not reference  # As missing values and zeros are in most columns.
     if is_absent or not n_reference or not n_new or not counts.size:
         return _NO_DIFFERENCE
     return Difference(np.asarray(reference) / n_reference, counts / n_new, n_reference, n_new)

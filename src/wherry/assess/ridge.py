@@ -1,4 +1,7 @@
-"""A linear classifier in closed form, quick enough to be asked many questions."""
+"""A linear classifier in closed form, and its score.
+
+scikit-learn's give the same results several times slower, and a run makes many of these small fits.
+"""
 
 import numpy as np
 from scipy import linalg
@@ -21,17 +24,17 @@ def ridge_labels(X: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarra
     return np.asarray(classes[((queries - mean) @ linalg.solve(scatter, class_means.T, assume_a="pos")).argmax(1)])
 
 
-def held_out_skill(X: np.ndarray, y: np.ndarray) -> float:
-    """The `skill` of the ridge classifier on rows that it has not seen; NaN where that cannot be measured."""
-    fold, guess = stratified_folds(y, _FOLDS), np.empty_like(y)
+def cross_validated_score(X: np.ndarray, y: np.ndarray) -> float:
+    """The `adjusted_balanced_accuracy` of the ridge classifier on held-out rows; NaN where that cannot be measured."""
+    fold, predicted = stratified_folds(y, _FOLDS), np.empty_like(y)
     for held_out in (fold == k for k in np.unique(fold[fold >= 0])):
-        guess[held_out] = ridge_labels(X[~held_out], y[~held_out], X[held_out])
-    return skill(guess[fold >= 0], y[fold >= 0])
+        predicted[held_out] = ridge_labels(X[~held_out], y[~held_out], X[held_out])
+    return adjusted_balanced_accuracy(predicted[fold >= 0], y[fold >= 0])
 
 
-def skill(guess: np.ndarray, y: np.ndarray) -> float:
+def adjusted_balanced_accuracy(predicted: np.ndarray, y: np.ndarray) -> float:
     """Accuracy with equal weight for each class of `y`, scaled so that chance is 0 and all right is 1."""
     counts = np.bincount(y)
     if (n_classes := np.count_nonzero(counts)) < 2:
         return np.nan
-    return float((np.sum((guess == y) / counts[y]) - 1) / (n_classes - 1))
+    return float((np.sum((predicted == y) / counts[y]) - 1) / (n_classes - 1))

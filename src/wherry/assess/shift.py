@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from wherry.assess.ridge import held_out_skill
+from wherry.assess.ridge import cross_validated_score
 
 _ROWS = 1000
+_MIN_A_DISTANCE = 0.1
 
 
 def a_distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -14,9 +15,11 @@ def a_distance(first: np.ndarray, second: np.ndarray) -> float:
     """
     count = min(len(first), len(second), _ROWS)
     X = np.vstack([first[:count], second[:count]])
-    return float(np.fmax(0, 2 * held_out_skill(X, np.repeat([0, 1], count))))
+    return float(np.fmax(0, 2 * cross_validated_score(X, np.repeat([0, 1], count))))
 
 
 def is_shifted(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether the A-distance is above 0.1 by two standard errors."""
-    return bool(a_distance(first, second) > 0.1 + 4 / np.sqrt(2 * min(len(first), len(second), _ROWS)))
+    """Whether the A-distance is above its threshold by two standard errors."""
+    n_rows = 2 * min(len(first), len(second), _ROWS)
+    standard_error = 2 / np.sqrt(n_rows)  # At chance.
+    return bool(a_distance(first, second) > _MIN_A_DISTANCE + 2 * standard_error)

@@ -1,18 +1,20 @@
-"""Which sources teach something, and which would only mislead."""
+"""Which sources help, and which would only mislead. Scores here are adjusted balanced accuracies: 0 is chance."""
 
 from itertools import product
 
 import numpy as np
 
-from wherry.assess.ridge import held_out_skill, ridge_labels, skill
+from wherry.assess.ridge import adjusted_balanced_accuracy, cross_validated_score, ridge_labels
 from wherry.base.task import Task
 from wherry.core.findings import Harm
 from wherry.numerics.neighbours import nearest
 
 _ROWS = 2000
-_LEAST_ROWS = 20
-_PUPILS = 6  # Per source, so that the time grows with the sources and not with their pairs.
-_FAINT = 0.35  # Of the skill that the best source shows.
+_MIN_ROWS = 20
+_TESTED_SOURCES = 6  # For each source's classifier, so that the time grows with the sources and not with their pairs.
+_MAX_WEAK_SCORE = 0.35  # Relative to the best source's.
+_ROWS_PER_CLASS = 20
+_MIN_NEARNESS_ROWS = 200
 
 
 def find_harmful(aligned: Task, shared: Task) -> dict[int, Harm]:
@@ -20,19 +22,21 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, Harm]:
     members = _members(aligned)
     if len(members) < 2:
         return {}
-    skills = np.fmax(_skills(aligned, members), _skills(shared, members))
-    errors = np.array([_standard_error(aligned.y[rows]) for rows in members])
-    learnable = np.fmax.reduce(skills, 0)
-    best = np.fmax.reduce(learnable - 2 * errors)
+    scores = np.fmax(_transfer_scores(aligned, members), _transfer_scores(shared, members))
+    standard_errors = np.array([_standard_error(aligned.y[rows]) for rows in members])
+    learnable = np.fmax.reduce(scores, 0)
+    best = np.fmax.reduce(learnable - 2 * standard_errors)
 
-    def at_chance(skill: np.ndarray) -> list[int]:
+    def at_chance(score: np.ndarray) -> list[int]:
         """Those that are far below the best source, and hardly above guessing."""
-        return np.flatnonzero((skill + 2 * errors < _FAINT * best) & (skill < 3 * errors + best / 10)).tolist()
+        is_far_below_best = score + 2 * standard_errors < _MAX_WEAK_SCORE * best
+        is_near_chance = score < 3 * standard_errors + best / 10
+        return np.flatnonzero(is_far_below_best & is_near_chance).tolist()
 
     harmful: dict[int, Harm] = dict.fromkeys(at_chance(learnable), "random-labels")
-    np.fill_diagonal(skills, np.nan)
-    skills[list(harmful)] = skills[:, list(harmful)] = np.nan
-    agreement = np.fmax.reduce(np.fmax(skills, skills.T), 0)
+    np.fill_diagonal(scores, np.nan)
+    scores[list(harmful)] = scores[:, list(harmful)] = np.nan
+    agreement = np.fmax.reduce(np.fmax(scores, scores.T), 0)
     # A source that stands alone may still be the one that the target resembles.
     needed = 2 / 3 if np.fmax.reduce(agreement) > best / 2 else 1 / 3
     if alone := at_chance(agreement):
@@ -42,23 +46,28 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, Harm]:
 
 
 def _standard_error(y: np.ndarray) -> float:
-    """Of the skill of guessing. Each class counts the same, so a rare one makes it large."""
+    """Of the score of random predictions. Each class counts the same, so a rare one makes it large."""
     counts = np.unique(y, return_counts=True)[1]
     if len(counts) < 2:
         return 1.0
     return float(np.sqrt(np.sum(1 / counts) / (len(counts) - 1)) / len(counts))
 
 
-def _skills(task: Task, members: list[np.ndarray]) -> np.ndarray:
-    """From the row's source to the column's, on the classes that they share; NaN where that cannot be measured."""
-    skills = np.full((len(members), len(members)), np.nan)
-    for i, ahead in product(range(len(members)), range(min(len(members), _PUPILS))):
+def _transfer_scores(task: Task, members: list[np.ndarray]) -> np.ndarray:
+    """Trained on the row's source and tested on the column's, in the classes that they share; NaN for too few rows."""
+    scores = np.full((len(members), len(members)), np.nan)
+    for i, ahead in product(range(len(members)), range(min(len(members), _TESTED_SOURCES))):
         j = (i + ahead) % len(members)
-        teacher, pupil = (members[a][np.isin(task.y[members[a]], task.y[members[b]])] for a, b in ((i, j), (j, i)))
-        if min(len(teacher), len(pupil)) >= _LEAST_ROWS:
-            X, y = task.X[teacher], task.y[teacher]
-            skills[i, j] = held_out_skill(X, y) if i == j else skill(ridge_labels(X, y, task.X[pupil]), task.y[pupil])
-    return skills
+        train = members[i][np.isin(task.y[members[i]], task.y[members[j]])]
+        test = members[j][np.isin(task.y[members[j]], task.y[members[i]])]
+        if min(len(train), len(test)) < _MIN_ROWS:
+            continue
+        if i == j:
+            scores[i, j] = cross_validated_score(task.X[train], task.y[train])
+        else:
+            predicted = ridge_labels(task.X[train], task.y[train], task.X[test])
+            scores[i, j] = adjusted_balanced_accuracy(predicted, task.y[test])
+    return scores
 
 
 def agreements(aligned: Task, labels: np.ndarray) -> dict[int, float]:
@@ -71,7 +80,7 @@ def agreements(aligned: Task, labels: np.ndarray) -> dict[int, float]:
 
 
 def _members(task: Task) -> list[np.ndarray]:
-    count = max(_ROWS, 20 * task.n_classes)
+    count = max(_ROWS, _ROWS_PER_CLASS * task.n_classes)
     return [np.flatnonzero(task.source_domain == source)[:count] for source in range(task.n_sources)]
 
 
@@ -79,7 +88,7 @@ def _nearness(task: Task, members: list[np.ndarray]) -> np.ndarray:
     """For each source, the share of target rows whose nearest source row is one of its own."""
     if not task.has_target:
         return np.ones(len(members))
-    count = max(200, min(map(len, members)))  # Or the largest source would seem the nearest.
+    count = max(_MIN_NEARNESS_ROWS, min(map(len, members)))  # Or the largest source would seem the nearest.
     rows = np.concatenate([own[:count] for own in members])
     found = task.domain[rows[nearest(task.target[:_ROWS], task.X[rows])[:, 0]]]
     return np.bincount(found, minlength=len(members)) / len(found)

@@ -23,7 +23,6 @@ from wherry.shallow.stages import Stage, run
 
 # Where classes overlap the novelty score says little, so it is given less time.
 _NOVELTY_ROWS, _NOVELTY_ROWS_WITHOUT_CLUSTERS = 3000, 800
-_NO_DOMAIN = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +65,9 @@ def for_target(
         mixed = names.mixed_with(mixed)
         overall = names.votes_with(overall)
     tempered = match_confidence(mixed, accuracy)
-    calibrated = tempered(mixed, _NO_DOMAIN)
+    calibrated = tempered.transform(mixed)
     stages, class_weights = decide(calibrated, decision)
-    probabilities = run(stages, calibrated, _NO_DOMAIN)
+    probabilities = run(stages, calibrated)
     labels = (probabilities * class_weights).argmax(1)
     classifier = [*chain, tempered, *stages]
 
@@ -93,9 +92,7 @@ def for_target(
         signs.source_accuracy,
         _source_verdicts(screening, votes, labels),
         overall,
-        Estimate(
-            expected, *interval, accuracy_of((run(stages, unadapted, _NO_DOMAIN) * class_weights).argmax(1)), new_share
-        ),
+        Estimate(expected, *interval, accuracy_of((run(stages, unadapted) * class_weights).argmax(1)), new_share),
         signs.changed_share,
         doubts,
     )

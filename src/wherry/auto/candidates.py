@@ -11,13 +11,13 @@ from joblib import cpu_count
 from wherry.auto.encodings import Encodings, Scaling
 from wherry.auto.views import View
 from wherry.base.task import Task
-from wherry.numerics.calibration import clearly_better, fit_sharpness, stratified_folds
+from wherry.numerics.calibration import fit_inverse_temperature, significantly_better, stratified_folds
 from wherry.numerics.classes import class_means, class_priors
 from wherry.runtime.prefetch import Item, Result, prefetch
-from wherry.shallow.embedders import after
+from wherry.shallow.embedders import transform_task
 from wherry.shallow.logistic import logistic_path
-from wherry.shallow.scaling import unit_spread
-from wherry.shallow.stages import Linear, Softmax, Stage, Tempered, WeightedSum, run
+from wherry.shallow.scaling import unit_total_variance
+from wherry.shallow.stages import Linear, Softmax, Stage, TemperatureScaling, WeightedSum, run
 from wherry.storage.model_file import MIN_GROUP
 from wherry.tabular.forest_from_text import MAX_LEAVES, forest_of
 from wherry.tabular.trees import Trees, fit_trees
@@ -79,8 +79,8 @@ class Logistic(Candidate):
 
     def fit(self, encodings: Encodings, folds: Folds) -> Fit:
         view = encodings.dense(self.scaling)
-        spread = unit_spread(view.task.source)
-        task = replace(view.task, X=spread(view.task.X, view.task.domain).astype(np.float32, copy=False))
+        scaler = unit_total_variance(view.task.source)
+        task = replace(view.task, X=scaler(view.task.X, view.task.domain).astype(np.float32, copy=False))
         y = task.y[folds.tested]
         paths = [
             logistic_path(part.X, part.y, task.n_classes, _PENALTIES, part.weights, rough=True)
@@ -89,11 +89,11 @@ class Logistic(Candidate):
         trials = [(models, folds.held_out([[model] for model in models], task)) for models in zip(*paths, strict=True)]
         # The stronger penalty travels better to a new place, so the weaker has to show its gain.
         is_right = [logits.argmax(1) == y for _, logits in trials]
-        models, logits = trials[clearly_better(is_right[1], is_right[0])]
+        models, logits = trials[significantly_better(is_right[1], is_right[0])]
         mean = Linear(np.mean([model.weights for model in models], 0), np.mean([model.bias for model in models], 0))
-        softmax = Softmax(fit_sharpness(logits, y))
+        softmax = Softmax(fit_inverse_temperature(logits, y))
         target = _on_target([mean, softmax], task)
-        return Fit([*view.stages, spread, mean, softmax], target, softmax(logits, y))
+        return Fit([*view.stages, scaler, mean, softmax], target, softmax.transform(logits))
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Boosted(Candidate):
         # LightGBM's own threads gain little on small tables, and stall on a busy machine.
         forest = forest_of(_in_threads(fit_fold, range(N_FOLDS)), view.task.source)
         readouts = [_readout(k, view.task.n_classes) for k in range(N_FOLDS)]
-        scores = after([forest], view.task)
+        scores = transform_task([forest], view.task)
         return averaged(readouts, View([*view.stages, forest], scores), folds)
 
     def _settings(self, n_rows: int) -> dict[str, object]:
@@ -145,10 +145,10 @@ def averaged(models: list[list[Stage]], view: View, folds: Folds) -> Fit:
     """The mean of the folds' models, which give probabilities, with a temperature from their held-out rows."""
     held_out = folds.held_out(models, view.task)
     y = view.task.y[folds.tested]
-    tempered = Tempered(fit_sharpness(np.log(held_out + 1e-6), y))
+    tempered = TemperatureScaling(fit_inverse_temperature(np.log(held_out + 1e-6), y))
     target = np.mean(_in_threads(lambda model: _on_target(model, view.task), models), 0)
     stages = [*view.stages, WeightedSum(models, [1 / len(models)] * len(models)), tempered]
-    return Fit(stages, tempered(target, y), tempered(held_out, y))
+    return Fit(stages, tempered.transform(target), tempered.transform(held_out))
 
 
 def _in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -13,7 +13,7 @@ from scipy.stats import binom
 
 from wherry.base.task import Task
 from wherry.core.errors import InputError, listed
-from wherry.numerics.calibration import fit_sharpness
+from wherry.numerics.calibration import fit_inverse_temperature
 from wherry.numerics.kernels import unit_rows
 from wherry.shallow.stages import Linear, Softmax, Stage, UnitRows, run, weighted_sum
 from wherry.tabular.dense import only_numbers
@@ -21,7 +21,7 @@ from wherry.tabular.dense import only_numbers
 NAME = "class names"
 
 _MAX_VOTE = 0.5
-_TELLING_SKILLS = (0.6, 0.95)  # Adjusted balanced accuracy on the sources, from no vote to the whole.
+_TELLING_SCORES = (0.6, 0.95)  # Adjusted balanced accuracy on the sources, from no vote to the whole.
 _MAX_LUCK = 0.01  # The chance that guessing gets as many source rows right.
 _TESTED_ROWS = 6000
 
@@ -60,15 +60,15 @@ def fit_class_names(task: Task, vectors: np.ndarray) -> ClassNames | None:
     y = task.y[:_TESTED_ROWS]
     cosines = run(to_cosines, task.X[: len(y)], task.domain[: len(y)])
     labels = cosines.argmax(1)
-    vote = _MAX_VOTE * float(np.interp(_skill(labels, y, task.n_classes), _TELLING_SKILLS, [0, 1]))
+    vote = _MAX_VOTE * float(np.interp(_adjusted_balanced_accuracy(labels, y, task.n_classes), _TELLING_SCORES, [0, 1]))
     luck = binom.sf(np.sum(labels == y) - 1, len(y), 1 / task.n_classes)
     if not vote or luck > _MAX_LUCK:
         return None
-    stages = [*to_cosines, Softmax(fit_sharpness(cosines, y))]
+    stages = [*to_cosines, Softmax(fit_inverse_temperature(cosines, y))]
     return ClassNames(stages, run(stages, task.target, task.domain[len(task.y) :]), vote)
 
 
-def _skill(labels: np.ndarray, y: np.ndarray, n_classes: int) -> float:
+def _adjusted_balanced_accuracy(labels: np.ndarray, y: np.ndarray, n_classes: int) -> float:
     """Balanced accuracy, from 0 at chance to 1."""
     counts = np.bincount(y)
     recalls = np.bincount(y, labels == y)[counts > 0] / counts[counts > 0]

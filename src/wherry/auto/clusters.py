@@ -10,12 +10,12 @@ from wherry.auto.gaussians import FIRM, LOOSE, fit_gaussians
 from wherry.auto.neighbourhood import NeighbourGraph
 from wherry.auto.offsets import offset_fit
 from wherry.auto.views import View
-from wherry.runtime.progress import step
-from wherry.shallow.embedders import after
+from wherry.runtime.progress import track
+from wherry.shallow.embedders import transform_task
 from wherry.shallow.geometry import fit_manifold
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.methods.meda import MEDA
-from wherry.shallow.scaling import unit_spread
+from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import Softmax, Stage, run, weighted_sum
 
 ALIGNED = "aligned kernels"
@@ -68,7 +68,7 @@ class ClusterCandidates:
 
     def __init__(self, views: Mapping[str, View], inductive: Fit) -> None:
         kernels: dict[View, _Kernels] = {}
-        with step("Aligning the domains", len(views)) as advance:
+        with track("Aligning the domains", len(views)) as advance:
             for name, view in views.items():
                 if view not in kernels:  # One view may stand in for another.
                     kernels[view] = _fit_kernels(view, with_manifold=name != "shared")
@@ -90,7 +90,7 @@ class ClusterCandidates:
         graph_views = [views["unit"], views["per-domain"]]
         self.graph = NeighbourGraph(graph_views)
         start = self.graph.smoothed(Group.mean(list(self.groups.values())).target)
-        with step("Estimating the class priors"):
+        with track("Estimating the class priors"):
             gaussians = [Group.of(view, fit_gaussians(view.task, start, self.graph, FIRM)) for view in graph_views]
         self.groups[FREE_PRIORS] = Group.mean(gaussians)
         start = self.graph.smoothed(self.groups[ALIGNED].target)
@@ -122,12 +122,12 @@ def _fit_kernels(view: View, *, with_manifold: bool) -> _Kernels:
     manifold = fit_manifold(task, None, []) if with_manifold else []
     if not manifold:
         return _Kernels(aligned, aligned, unaligned)
-    solution = meda.solve(after(manifold, task))
+    solution = meda.solve(transform_task(manifold, task))
     return _Kernels(aligned, Group.of(view, manifold + solution.kernel_space + solution.aligned), unaligned)
 
 
 def _fit_logistic(view: View, C: float) -> Group:
     task = view.task
-    spread = unit_spread(task.X)
-    (logits,) = logistic_path(spread(task.source, task.y), task.y, task.n_classes, [C], task.weights, rough=True)
-    return Group.of(view, [spread, logits, Softmax()])
+    scaler = unit_total_variance(task.X)
+    (logits,) = logistic_path(scaler.transform(task.source), task.y, task.n_classes, [C], task.weights, rough=True)
+    return Group.of(view, [scaler, logits, Softmax()])

@@ -10,12 +10,11 @@ from scipy.optimize import minimize_scalar
 from wherry.core.errors import InputError, listed
 from wherry.data.classes import encode
 from wherry.numerics.classes import normalised
-from wherry.shallow.stages import ReweighClasses, Stage, Tempered, run
+from wherry.shallow.stages import ReweighClasses, Stage, TemperatureScaling, run
 
 _MATCHING_ROUNDS = 200
 _CALIBRATION_ROWS = 2000
 _ROUNDING = 0.011  # Shares such as three times 0.33 are meant to sum to 1.
-_NO_DOMAIN = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ def decide(probabilities: np.ndarray, decision: Decision) -> tuple[list[Stage], 
     if decision.priors is not None:
         stages.append(match_priors(probabilities, decision.priors))
     if decision.is_balanced:
-        weights = balancing_weights(run(stages, probabilities, _NO_DOMAIN))
+        weights = balancing_weights(run(stages, probabilities))
     return stages, weights
 
 
@@ -72,14 +71,14 @@ def match_priors(probabilities: np.ndarray, priors: np.ndarray) -> ReweighClasse
     return ReweighClasses(weights)
 
 
-def match_confidence(probabilities: np.ndarray, accuracy: float) -> Tempered:
+def match_confidence(probabilities: np.ndarray, accuracy: float) -> TemperatureScaling:
     """The temperature at which the mean confidence is this accuracy."""
 
     def gap(log_power: float) -> float:
-        tempered = Tempered(np.exp(log_power))(probabilities[:_CALIBRATION_ROWS], _NO_DOMAIN)
+        tempered = TemperatureScaling(np.exp(log_power)).transform(probabilities[:_CALIBRATION_ROWS])
         return float(abs(tempered.max(1).mean() - accuracy))
 
-    return Tempered(float(np.exp(minimize_scalar(gap, bounds=(-3, 2), options={"xatol": 0.01}).x)))
+    return TemperatureScaling(float(np.exp(minimize_scalar(gap, bounds=(-3, 2), options={"xatol": 0.01}).x)))
 
 
 def balancing_weights(probabilities: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wherry.auto.views import View, fit_views, for_target, reduced
 from wherry.base.task import Task
-from wherry.shallow.embedders import after
+from wherry.shallow.embedders import transform_task
 from wherry.tabular.dense import Dense, fit_dense, only_numbers
 from wherry.tabular.scaling import RobustScale, fit_domain_scale, fit_shared_scale
 
@@ -53,18 +53,18 @@ class Encodings:
         return fit_dense(self.task)
 
     def scaled(self, scaling: Scaling) -> View:
-        """For trees: robust z-scores, with gaps and categories as they are."""
+        """For trees: robust z-scores, with missing values and categories as they are."""
         if scaling not in self._scaled:
             stage = self._shared_scale
             if scaling == "per-domain":
                 stage = fit_domain_scale(self.task, stage)
-            self._scaled[scaling] = View(for_target([stage]), after([stage], self.task))
+            self._scaled[scaling] = View(for_target([stage]), transform_task([stage], self.task))
         return self._scaled[scaling]
 
     def dense(self, scaling: Scaling) -> View:
-        """For linear models: the same, with gaps filled and marked, and categories one-hot."""
+        """For linear models: the same, with missing values filled and marked, and categories one-hot."""
         scaled = self.scaled(scaling)
-        task = replace(after([self._dense], scaled.task), category_sizes=())
+        task = replace(transform_task([self._dense], scaled.task), category_sizes=())
         return View([*scaled.stages, self._dense], task)
 
     @cached_property
@@ -75,13 +75,13 @@ class Encodings:
     def views(self) -> dict[str, View]:
         """For kernels: the numbers alone, in fewer rows. Categories would split each class into several clusters."""
         numbers = only_numbers(self._shared_scale.offset[0])
-        task = replace(after([numbers], self._kernel_sample), category_sizes=())
+        task = replace(transform_task([numbers], self._kernel_sample), category_sizes=())
         return fit_views(task, [numbers])
 
     def compact(self, scaling: Scaling) -> Task:
         """For quick tests of shift and of the sources: all columns, in few directions."""
         sample = self._kernel_sample
-        if not self._dense.sizes and not len(self._dense.gappy) and sample.n_numbers:
+        if not self._dense.sizes and not len(self._dense.indicated) and sample.n_numbers:
             return self.views[scaling].task
         indicators = self._dense(sample.X, sample.domain)[:, sample.n_numbers :]
         numbers = self.views[scaling].task.X if sample.n_numbers else np.zeros((len(sample.X), 1))

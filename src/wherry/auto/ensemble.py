@@ -16,7 +16,7 @@ from wherry.auto.head import Head, Lesson
 from wherry.auto.signs import read_signs
 from wherry.base.task import TARGET
 from wherry.numerics.classes import class_priors, normalised
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.runtime.threads import one_thread_if
 from wherry.shallow.chain import run_in_blocks
 from wherry.shallow.stages import ReweighClasses, Stage, run, weighted_sum
@@ -78,7 +78,7 @@ class Ensemble:
         for candidate in candidates:
             self._encodings.scaled(candidate.scaling)  # Now, so that no two threads make the same one.
         arguments = (self._encodings, self.folds)
-        with step("Fitting the candidates", len(candidates)) as advance, ThreadPoolExecutor(1) as pool:
+        with track("Fitting the candidates", len(candidates)) as advance, ThreadPoolExecutor(1) as pool:
             growing = {own.name: pool.submit(own.fit, *arguments) for own in candidates if own.grows_trees}
             with one_thread_if(bool(growing)):
                 for candidate in sorted(candidates, key=lambda own: own.grows_trees):
@@ -126,7 +126,7 @@ class Ensemble:
         """The chain with a head in place of the cluster candidates, and its probabilities for the target's rows."""
         if self._clusters is None:
             return self.inductive_chain(), self.votes.mixed(self.evidence)
-        with step("Compressing the model"):
+        with track("Compressing the model"):
             chain, probabilities = self._head.distilled()
         return self._beside_inductive(chain), self.votes.cluster_share * probabilities + self._inductive_part
 

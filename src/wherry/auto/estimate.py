@@ -9,9 +9,9 @@ from wherry.auto.clusters import ALIGNED, UNALIGNED
 from wherry.auto.combiner import Evidence, Votes, mean_of
 from wherry.auto.constants import EstimateConstants
 from wherry.auto.transfer import Transfer
-from wherry.numerics.calibration import fit_sharpness
+from wherry.numerics.calibration import fit_inverse_temperature
 from wherry.numerics.classes import class_priors, total_variation
-from wherry.shallow.stages import Tempered
+from wherry.shallow.stages import TemperatureScaling
 
 _Z_95 = 1.96  # Without any shift, the interval is the binomial one.
 
@@ -36,8 +36,8 @@ class EstimateSigns:
 def calibrated(evidence: Evidence, votes: Votes) -> tuple[np.ndarray, np.ndarray]:
     """The inductive candidates' mean for the held-out rows and the target. A mean is less sure than it should be."""
     held_out = mean_of(evidence.held_out, votes.inductive)
-    tempered = Tempered(fit_sharpness(np.log(held_out + 1e-6), evidence.y))
-    return tempered(held_out, evidence.y), tempered(mean_of(evidence.inductive, votes.inductive), evidence.y)
+    tempered = TemperatureScaling(fit_inverse_temperature(np.log(held_out + 1e-6), evidence.y))
+    return tempered.transform(held_out), tempered.transform(mean_of(evidence.inductive, votes.inductive))
 
 
 def read_estimate_signs(evidence: Evidence, votes: Votes, transfer: Transfer, unadapted: np.ndarray) -> EstimateSigns:

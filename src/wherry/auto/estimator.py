@@ -16,7 +16,7 @@ from wherry.base.task import Task
 from wherry.core.errors import InputError, listed
 from wherry.core.findings import Assessment, Finding
 from wherry.core.settings import Share
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.shallow.chain import Chain
 from wherry.shallow.stages import ByDomain, Stage, from_states, to_states
 from wherry.storage.model_file import State
@@ -41,7 +41,7 @@ class AutoAdapt(TableAdapter):
     class_shares : dict or None
         The target's share of some or all classes, from 0 to 1, if you know them.
     estimators : list of scikit-learn classifiers or None
-        Further candidates. They see z-scores without gaps and one-hot categories, and count as far as they help out
+        Further candidates. They see z-scores without missing values and one-hot categories, and count as far as they help out
         of fold. A model that holds any but `LogisticRegression` cannot be saved.
     class_vectors : dict or None
         For each class, its name's vector in the space of the features, from an image-text model. The cosines to them
@@ -92,7 +92,7 @@ class AutoAdapt(TableAdapter):
         own = user_candidates(self.estimators or [], self.random_state or 0)
         priors = known_priors(self.class_shares, self._class_names) if self.class_shares else None
         decision = Decision(priors, is_balanced=self.metric == "balanced-accuracy")
-        with step("Judging the sources"):
+        with track("Judging the sources"):
             screening = screen(task)
         names = None
         if self.class_vectors:
@@ -102,7 +102,7 @@ class AutoAdapt(TableAdapter):
         ensemble = Ensemble(
             screening.encodings, own, adapts=screening.reason_not_to_adapt is None, has_scores=has_scores
         )
-        with step("Judging the result"):
+        with track("Judging the result"):
             if task.has_target:
                 outcome = for_target(screening, ensemble, decision, self._class_names, names)
             else:

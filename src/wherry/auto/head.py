@@ -35,7 +35,6 @@ _FIRST_STEPS, _LATER_STEPS = 20, 10
 _CORRECTIONS = 2
 _CORRECTION_WEIGHT, _CORRECTION_PULL = 2.0, 0.1
 _MIN_PROBABILITY = 0.01  # Of an even share. A member's logits need not follow its probabilities below this.
-_NO_DOMAIN = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +55,8 @@ class Head:
         self._lesson = lesson
         n_classes = view.task.n_classes
         to_sphere = [Linear(_directions(view, lesson)), UnitRows(lift=1.0)]
-        target = run(to_sphere, view.task.target, _NO_DOMAIN).astype(np.float32)
-        source = run(to_sphere, lesson.source_rows, _NO_DOMAIN).astype(np.float32)
+        target = run(to_sphere, view.task.target).astype(np.float32)
+        source = run(to_sphere, lesson.source_rows).astype(np.float32)
         target_centres = _centres(target, lesson.labels, max(_TARGET_CENTRES, _TARGET_CENTRES_PER_CLASS * n_classes))
         source_centres = _centres(source, lesson.source.argmax(1), max(_SOURCE_CENTRES, n_classes))
         self._gamma = _gamma(target, target_centres)

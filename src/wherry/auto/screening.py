@@ -9,7 +9,7 @@ from wherry.assess.sources import find_harmful
 from wherry.auto.encodings import Encodings, training_sample
 from wherry.base.task import Task
 from wherry.core.findings import Approach, Harm
-from wherry.shallow.embedders import after
+from wherry.shallow.embedders import transform_task
 from wherry.tabular.cleaning import MaskOutliers, fit_outlier_mask
 
 MIN_TARGET_ROWS = 16
@@ -26,13 +26,13 @@ class Screening:
 def screen(task: Task) -> Screening:
     sample = training_sample(task)
     mask = fit_outlier_mask(sample)
-    encodings = Encodings(after([mask], sample))
+    encodings = Encodings(transform_task([mask], sample))
     harmful: dict[int, Harm] = {}
     if task.n_sources > 1:
         harmful = find_harmful(encodings.compact("per-domain"), encodings.compact("shared"))
     if harmful:
         kept = np.flatnonzero(~np.isin(task.source_domain, list(harmful)))
-        encodings = Encodings(after([mask], training_sample(task.take(kept, len(task.target)))))
+        encodings = Encodings(transform_task([mask], training_sample(task.take(kept, len(task.target)))))
     return Screening(mask, encodings, harmful, _reason_not_to_adapt(encodings))
 
 

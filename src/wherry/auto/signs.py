@@ -7,10 +7,10 @@ from scipy.stats import entropy
 
 from wherry.auto.candidates import telling_columns
 from wherry.base.task import Task
-from wherry.numerics.calibration import fit_sharpness, stratified_folds
+from wherry.numerics.calibration import fit_inverse_temperature, stratified_folds
 from wherry.numerics.classes import brier_score, class_priors
 from wherry.shallow.logistic import logistic_path
-from wherry.shallow.scaling import unit_spread
+from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import Softmax
 from wherry.tabular.trees import fit_trees
 
@@ -49,7 +49,7 @@ def read_signs(scaled: Task) -> ClusterSigns:
     if task.n_classes < 2 or not task.n_numbers or np.sum(fold >= 0) < 2 * _TRIAL_FOLDS:
         return ClusterSigns(0.0, 0.0, evenness)
     numbers = np.nan_to_num(task.X[:, : task.n_numbers])
-    numbers = unit_spread(numbers)(numbers, task.domain).astype(np.float32, copy=False)
+    numbers = unit_total_variance(numbers).transform(numbers).astype(np.float32, copy=False)
     columns = telling_columns(task, _TRIAL_COLUMNS)
     linear_logits, tree_logits, labels = [], [], []
     for k in range(_TRIAL_FOLDS):
@@ -81,4 +81,5 @@ def _trial_sample(task: Task) -> Task:
 
 
 def _calibrated_brier(logits: np.ndarray, y: np.ndarray) -> float:
-    return brier_score(Softmax(fit_sharpness(logits, y))(logits, y), y)
+    softmax = Softmax(fit_inverse_temperature(logits, y))
+    return brier_score(softmax.transform(logits), y)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherry.assess.profile import PROFILE_ROWS, strangeness_to_all
+from wherry.assess.profile import PROFILE_ROWS, outlier_scores_to_all
 from wherry.auto.screening import Screening
 from wherry.base.task import Task
 from wherry.shallow.logistic import logistic_path
-from wherry.shallow.scaling import unit_spread
+from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import Softmax
 
 _ROWS, _ROWS_PER_CLASS = 3000, 20
@@ -36,13 +36,13 @@ class Transfer:
 def measure_transfer(screening: Screening) -> Transfer:
     task = screening.encodings.compact("shared")
     sources = [task.source[task.source_domain == source] for source in np.unique(task.source_domain)]
-    outside_share = float(np.mean(strangeness_to_all(sources, task.target[:PROFILE_ROWS]) > 1))
+    outside_share = float(np.mean(outlier_scores_to_all(sources, task.target[:PROFILE_ROWS]) > 1))
     return Transfer(*_left_out(task), outside_share, is_shifted=screening.reason_not_to_adapt != "no-shift")
 
 
 def _left_out(task: Task) -> tuple[list[float], list[float], list[int]]:
     sample = task.take(np.arange(min(len(task.y), max(_ROWS, _ROWS_PER_CLASS * task.n_classes))), 0)
-    X = unit_spread(sample.X)(sample.X, sample.domain).astype(np.float32, copy=False)
+    X = unit_total_variance(sample.X).transform(sample.X).astype(np.float32, copy=False)
     fold = np.unique(sample.domain, return_inverse=True)[1] % _MAX_FOLDS
     accuracies, confidences, sizes = [], [], []
     for k in np.unique(fold):

@@ -42,7 +42,7 @@ class Foreign(Stage, kind="foreign"):
 
 @dataclass(frozen=True)
 class UserClassifier(Candidate):
-    """It sees what the linear candidate sees: z-scores without gaps, and one-hot categories."""
+    """It sees what the linear candidate sees: z-scores without missing values, and one-hot categories."""
 
     classifier: Any
     seed: int

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from wherry.assess.ridge import held_out_skill
+from wherry.assess.ridge import cross_validated_score
 from wherry.base.task import TARGET, Task
-from wherry.shallow.embedders import after
+from wherry.shallow.embedders import transform_task
 from wherry.shallow.scaling import fit_scaling
 from wherry.shallow.stages import Linear, SignedRoot, Stage, Standardise, UnitRows, run
 from wherry.tabular.scaling import RobustScale
@@ -38,7 +38,7 @@ def fit_views(task: Task, earlier: list[Stage]) -> dict[str, View]:
     `earlier` are the stages that the task has been through.
     """
     root = _fit_root(task)
-    task = after(root, task)
+    task = transform_task(root, task)
     scalings: dict[str, list[Stage]] = {
         "unit": [UnitRows()],
         "shared": fit_scaling("shared", task),
@@ -79,4 +79,4 @@ def _fit_root(task: Task) -> list[Stage]:
 
 def _held_out_error(task: Task) -> float:
     n_rows = min(len(task.y), max(_FITTING_ROWS, 10 * task.n_classes))
-    return 1 - held_out_skill(task.X[:n_rows], task.y[:n_rows])
+    return 1 - cross_validated_score(task.X[:n_rows], task.y[:n_rows])

@@ -79,8 +79,8 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         return False
 
     @property
-    def takes_gaps(self) -> bool:
-        """Whether rows may hold NaN for a gap, and codes for categories."""
+    def takes_missing_values(self) -> bool:
+        """Whether rows may hold NaN for a missing value, and codes for categories."""
         return False
 
     @property
@@ -275,7 +275,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             names = list(getattr(self, "feature_names_in_", []))
             if len(names) == len(X.columns) and set(names) == set(X.columns):
                 X = X[names]
-        finite = "allow-nan" if self.takes_gaps and not sparse.issparse(X) else True
+        finite = "allow-nan" if self.takes_missing_values and not sparse.issparse(X) else True
         dtypes = [np.float64, np.float32]
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes, ensure_all_finite=finite)
 
@@ -310,7 +310,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.takes_gaps
+        tags.input_tags.allow_nan = self.takes_missing_values
         return tags
 
 

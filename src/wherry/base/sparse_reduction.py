@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # Its parts load on first use, so dense rows never pay for scipy.sparse.
 
 from wherry.runtime.limits import require_memory
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 
 _DENSE_WIDTH, _DENSE_CELLS = 10_000, 2**28
 _KEPT_COLUMNS, _DIRECTIONS = 50_000, 300
@@ -26,7 +26,7 @@ def fit_reduction(X: Any) -> dict[str, np.ndarray] | None:
         return None
     used, counts = np.unique(np.r_[0, X.indices], return_counts=True)
     columns = np.sort(used[np.argsort(-counts, kind="stable")[:_KEPT_COLUMNS]])
-    with step("Reducing sparse features"):
+    with track("Reducing sparse features"):
         directions = randomized_svd(_select(X, columns), _DIRECTIONS, n_iter=4, transpose=False, random_state=0)[2]
     return {"columns": columns, "directions": np.ascontiguousarray(directions.T, np.float32)}
 

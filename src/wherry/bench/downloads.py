@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from wherry.core.errors import reading
-from wherry.runtime.progress import Advance, step
+from wherry.runtime.progress import Advance, track
 
 _RETRIES = 4
 
@@ -30,7 +30,7 @@ class _Bar(ExitStack):
 
     def _start(self, total: int) -> None:
         self.close()  # That of an attempt that failed.
-        self._advance = self.enter_context(step(self._description, total or None))
+        self._advance = self.enter_context(track(self._description, total or None))
 
     total = property(fset=_start)  # pooch sets it as each attempt begins.
 

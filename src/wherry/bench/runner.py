@@ -24,7 +24,7 @@ from wherry.core.errors import InputError, InputWarning, listed
 from wherry.core.image_settings import TUNED_BACKBONE, ImageSettings
 from wherry.data.domain import Domain
 from wherry.runtime.processes import once_per_machine
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 
@@ -104,7 +104,7 @@ class Benchmark:
 
         accuracies = {column.title: np.empty((len(tasks), protocol.seeds)) for column in columns}
         records: dict[str, list[Record]] = {column.title: [] for column in columns}
-        with step(f"Running {suite.name}", len(columns) * len(tasks) * protocol.seeds) as advance:
+        with track(f"Running {suite.name}", len(columns) * len(tasks) * protocol.seeds) as advance:
             for (row, task), seed, column in product(enumerate(tasks), range(protocol.seeds), columns):
                 source_names, target_name = task
                 conditions = {

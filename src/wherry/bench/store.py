@@ -11,7 +11,7 @@ from pathlib import Path
 from wherry.bench.downloads import download
 from wherry.core.errors import InputError, reading
 from wherry.runtime.limits import unpacked_size
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.storage.files import cache_folder, cache_root
 
 
@@ -55,7 +55,11 @@ def _unpacked(archive: Path) -> Path:
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=folder.parent))
         try:
-            with reading(archive, "a zip archive"), step(f"Unpacking {archive.name}"), zipfile.ZipFile(archive) as file:
+            with (
+                reading(archive, "a zip archive"),
+                track(f"Unpacking {archive.name}"),
+                zipfile.ZipFile(archive) as file,
+            ):
                 size = unpacked_size(archive)
                 if size > shutil.disk_usage(draft).free:
                     raise InputError(

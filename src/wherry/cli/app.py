@@ -278,7 +278,7 @@ def _class_shares(assignments: Sequence[str] | None) -> dict[str, float] | None:
 
 @command_line()
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit status 2 is for anything that the user can mend, and 3 for drift under --on-drift fail."""
+    """Exit status 2 is for anything that the user can fix, and 3 for drift under --on-drift fail."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False)
         if getattr(command, "__self__", None) is app:  # Help or the version.

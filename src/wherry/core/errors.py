@@ -1,4 +1,4 @@
-"""The errors that a user can mend. The command prints them without a traceback and exits with 2."""
+"""The errors that a user can fix. The command prints them without a traceback and exits with 2."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ _SIGNS_OF_A_BUG = (AssertionError, AttributeError, IndexError, NameError, TypeEr
 
 
 class WherryError(Exception):
-    """Something that the user can mend; the message says how."""
+    """Something that the user can fix; the message says how."""
 
     def __str__(self) -> str:
         return for_reader(super().__str__())
@@ -64,7 +64,7 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 
 
 @contextmanager
-def reading(name: object, kind: str, mend: str = "Check that the file is whole and of that kind.") -> Iterator[None]:
+def reading(name: object, kind: str, hint: str = "Check that the file is whole and of that kind.") -> Iterator[None]:
     """Name the file in whatever a library raises while reading it: parsers fail in many ways.
 
     A slip in wherry's own code is no fault of the file, and is raised as it is.
@@ -78,4 +78,4 @@ def reading(name: object, kind: str, mend: str = "Check that the file is whole a
         if isinstance(error, _SIGNS_OF_A_BUG) and innermost.f_globals.get("__name__", "").startswith("wherry."):
             raise
         cause = str(error).strip().rstrip(".") or type(error).__name__
-        raise InputError(f"{name} cannot be read as {kind}: {cause}. {mend}") from error
+        raise InputError(f"{name} cannot be read as {kind}: {cause}. {hint}") from error

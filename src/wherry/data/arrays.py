@@ -80,8 +80,8 @@ def _load_npy(path: Path) -> np.ndarray:
 
 
 def read_npz(path: Path, chosen: list[str]) -> Domain:
-    mend = "Save it with numpy.savez, as numbers or text (astype(str)): objects are not loaded."
-    with reading(path, "an npz file", mend), np.load(path) as file:
+    hint = "Save it with numpy.savez, as numbers or text (astype(str)): objects are not loaded."
+    with reading(path, "an npz file", hint), np.load(path) as file:
         require_memory(unpacked_size(path), f"Reading {path}", "Give fewer rows.")
         variables = dict(file)
     return _from_variables(path, variables, chosen)

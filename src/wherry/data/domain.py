@@ -15,7 +15,9 @@ class Domain:
     y: np.ndarray | None = None  # Labels as they were spelled. A row without one holds None, NaN or blank text.
     ids: np.ndarray | None = None
     open_ended: bool = False  # svmlight does not state its width: further columns are zero.
-    categories: np.ndarray | None = None  # Only a table has these text columns, and only its X may hold NaN for gaps.
+    categories: np.ndarray | None = (
+        None  # Only a table has these text columns, and only its X may hold NaN for missing values.
+    )
     recipe: str | None = None  # How `embed` made these features.
     class_vectors: dict[str, np.ndarray] | None = None  # Its classes' names, by the backbone that made the features.
     label_hint: str | None = None  # Where its labels may be, if none were found.

@@ -69,5 +69,5 @@ def from_one_hot(labels: Any) -> np.ndarray | None:
         return None
     try:
         return source_labels(labels, np.ones(shape[0], bool))
-    except (ValueError, TypeError):  # Not one-hot; or a frame whose gaps cannot be compared with 1.
+    except (ValueError, TypeError):  # Not one-hot; or a frame whose missing values cannot be compared with 1.
         return None

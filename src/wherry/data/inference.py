@@ -205,8 +205,8 @@ def mismatch(table: Table, expected: list[str], own: list[str], others: str) -> 
     shared = set(expected) & set(own)
     lacking = [name for name in expected if name not in shared]
     added = [name for name in own if name not in shared]
-    faults = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacking), ("adds", added)) if names]
+    differences = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacking), ("adds", added)) if names]
     return InputError(
-        f"The columns of {table.name} do not match those of {others}: it {' and '.join(faults)}. Give all tables the "
+        f"The columns of {table.name} do not match those of {others}: it {' and '.join(differences)}. Give all tables the "
         "same header, leave a column out with --ignore-column, or use only those that all have with --shared-columns."
     )

@@ -10,7 +10,7 @@ MAX_CHARACTERS = 5000  # Of a text. The rest is not read.
 
 @dataclass(frozen=True, eq=False)
 class Media:
-    """Vectors of strings, by the column's name. The empty string is a gap."""
+    """Vectors of strings, by the column's name. The empty string is a missing value."""
 
     texts: dict[str, np.ndarray] = field(default_factory=dict)
     images: dict[str, np.ndarray] = field(default_factory=dict)  # Paths.

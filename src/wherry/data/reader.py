@@ -24,7 +24,7 @@ from wherry.data.table_footers import summary_rows
 from wherry.data.table_numbers import with_numbers
 from wherry.data.table_typed import from_frame, is_frame
 from wherry.data.text_tables import from_texts, is_text_file, read_text_folder
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 
 
 @dataclass(eq=False)
@@ -164,7 +164,7 @@ class Reader:
         if is_path(samples):
             path, variables = split_variables(os.path.expanduser(samples))
             self.paths.append(path)
-            with step(f"Reading {samples}"):
+            with track(f"Reading {samples}"):
                 return self._open_folder(path) if path.is_dir() else self._opener().open(path, variables)
         if is_frame(samples):
             return from_frame(samples, name)

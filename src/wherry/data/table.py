@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wherry.core.errors import InputError, listed
 
-# Numbers are a NumPy vector with NaN for gaps. Text, and typed whole numbers with gaps, are an Arrow array with nulls.
+# Numbers are a NumPy vector with NaN for missing values. Text, and typed whole numbers with missing values, are an Arrow array with nulls.
 Column = Any
 _FEW_BYTES = 1000
 

@@ -1,4 +1,4 @@
-"""A table's categories as codes beside its numbers, for the methods that take gaps and categories as they are."""
+"""A table's categories as codes beside its numbers, for the methods that take missing values and categories as they are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from wherry.data.domain import Domain
 from wherry.data.schema import Schema
-from wherry.data.table_gaps import common_values, unknown_categories_note
+from wherry.data.table_imputer import common_values, unknown_categories_note
 
 _MAX_VALUES = 1000
 
@@ -40,7 +40,7 @@ class Vocabulary:
         return Columns(names, [len(values) for values in self.categories])
 
     def encode(self, table: Domain, schema: Schema | None, notes: list[str]) -> np.ndarray:
-        """NaN stands for a gap among the numbers, and for a category's value that has no code."""
+        """NaN stands for a missing value among the numbers, and for a category's value that has no code."""
         if not self.categories or table.categories is None:
             return np.asarray(table.X)
         codes = np.empty(table.categories.shape, table.X.dtype)

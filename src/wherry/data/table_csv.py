@@ -22,7 +22,7 @@ _SEPARATORS = "\t;|,"  # In a tie the comma loses: it also stands in names and n
 _HEAD_CHARACTERS = 200_000
 _MIN_HEAD_LINES = 6
 _MIN_SPLIT_RATIO = 0.3  # Of the rows that a separator splits, to those that it leaves whole, as titles.
-_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "?"]
+_MISSING_WORDS = ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "?"]
 # Not 007, nor so long a number that a float would change it.
 _is_plain_number = re.compile(r" *-?(0|[1-9]\d{0,13})([.,]\d+)?([eE][-+]?\d+)? *").fullmatch
 # Not 1.234, whose mark may be for thousands.
@@ -69,7 +69,7 @@ def _column_types(
     """Each column's type for Arrow, and the decimal mark, going by the first rows. Numbers are parsed fastest so."""
     numbers = {}
     for position, (name, *cells) in enumerate(zip(header, *sample, strict=False)):
-        first = next((cell for cell in cells if cell not in _GAPS), "")
+        first = next((cell for cell in cells if cell not in _MISSING_WORDS), "")
         if _is_plain_number(first) and not keeps_text(name):
             numbers[position] = cells
     shown = {match[1] for cells in islice(numbers.values(), 200) for match in map(_decimal_mark, cells) if match}
@@ -136,7 +136,7 @@ def _parse_rows(
                 invalid_row_handler=None if is_quick else set_aside,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict(zip(names, types, strict=True)), null_values=_GAPS, decimal_point=mark
+                column_types=dict(zip(names, types, strict=True)), null_values=_MISSING_WORDS, decimal_point=mark
             ),
         )
 

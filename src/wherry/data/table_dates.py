@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wherry.core.errors import InputError
 from wherry.data.table import Column, Table, as_floats, as_text, is_filled, matches
-from wherry.data.table_numbers import GAP
+from wherry.data.table_numbers import MISSING_PATTERN
 
 PARTS = ("year", "month", "weekday", "hour")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -23,7 +23,7 @@ _DATES = (
     rf"{_DAY}[-./ ]*{_MONTH}[-./, ]*\d{{2,4}}|{_MONTH}[. ]+\d\d?[, ]+\d{{4}}",
 )
 DATE = rf"({_WEEKDAY})?({'|'.join(_DATES)})({_TIME})?"
-NO_DATE = rf"{GAP}|nat|(0000-00-00|0001-01-01|9999-12-31).*"  # Databases write these for "never".
+NO_DATE = rf"{MISSING_PATTERN}|nat|(0000-00-00|0001-01-01|9999-12-31).*"  # Databases write these for "never".
 _FORMATS = {
     "dmy": ("%d %m %Y", "%d %m %y"),
     "mdy": ("%m %d %Y", "%m %d %y"),
@@ -42,7 +42,7 @@ def fitting_orders(column: Column) -> list[str]:
 
 
 def read_dates(table: Table, position: int, usual_order: str | None) -> dict[str, np.ndarray]:
-    """Each of `PARTS`, with NaN for gaps. `usual_order` counts where the dates themselves leave it open."""
+    """Each of `PARTS`, with NaN for missing values. `usual_order` counts where the dates themselves leave it open."""
     text = as_text(table.columns[position])
     orders = fitting_orders(text) or ["dmy"]
     if len(orders) > 1 and usual_order is None:

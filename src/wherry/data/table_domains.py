@@ -117,7 +117,7 @@ def _row_ids(table: Table, ids: list[int], dates: list[int], settings: TableSett
 
 
 def _category_keys(column: Column, schema: Schema) -> np.ndarray:
-    """Spellings that differ in letter case or outer spaces are one category. A gap is the empty text."""
+    """Spellings that differ in letter case or outer spaces are one category. A missing value is the empty text."""
     encoded = as_arrow(column).dictionary_encode(null_encoding="encode")
     values = encoded.dictionary
     if pa.types.is_float32(values.type):  # As it is written, and not with the digits of a wider float.

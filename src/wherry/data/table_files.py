@@ -43,8 +43,8 @@ def read_workbook(path: Path, sheet: str | None, settings: TableSettings, known:
     from python_calamine import CalamineWorkbook
 
     with reading(path, "a workbook"):
-        mend = "Delete any cells far outside the table, or save it as CSV or Parquet."
-        require_memory(max(10 * unpacked_size(path), 50 * _stated_cells(path)), f"Reading {path}", mend)
+        hint = "Delete any cells far outside the table, or save it as CSV or Parquet."
+        require_memory(max(10 * unpacked_size(path), 50 * _stated_cells(path)), f"Reading {path}", hint)
         with CalamineWorkbook.from_path(path) as book:
             names = [name for name in book.sheet_names if name_key(name) == name_key(sheet or name)]
             if not names:

@@ -115,7 +115,7 @@ def _chance(numbers: list[np.ndarray], row: int) -> float:
 
 
 def _chance_of_text(table: Table, row: int) -> float:
-    """How likely a sample is to hold a new word or a first gap, as "Mittelwert" or nothing in place of a class.
+    """How likely a sample is to hold a new word or a first missing value, as "Mittelwert" or nothing in place of a class.
 
     By Good and Turing, that is the share of the cells that come once.
     """

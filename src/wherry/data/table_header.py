@@ -8,7 +8,7 @@ import numpy as np
 from wherry.core.errors import InputError, listed
 from wherry.core.table_settings import TableSettings
 from wherry.data.table import Table, is_empty, is_filled, name_key
-from wherry.data.table_numbers import is_number, is_number_or_gap
+from wherry.data.table_numbers import is_number, is_number_or_missing
 
 HEAD_ROWS = 40
 _SCREENED_COLUMNS = 200
@@ -81,7 +81,7 @@ def _is_data(header: list[str]) -> bool:
 def _starts_with_names(rows: list[list[str]]) -> bool:
     """Whether the first row has words above most of the columns of numbers."""
     tops = [top for top, *rest in zip(*rows, strict=False) if len(rest) > 1 and all(map(is_number, rest))]
-    return sum(not is_number_or_gap(top) for top in tops) > max(1, len(tops) / 2)
+    return sum(not is_number_or_missing(top) for top in tops) > max(1, len(tops) / 2)
 
 
 def without_blanks(table: Table) -> Table:

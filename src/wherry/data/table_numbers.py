@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, marks between thousands, and words for a gap."""
+"""Numbers as people write them: decimal commas, marks between thousands, and words for a missing value."""
 
 import re
 from collections.abc import Callable
@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from wherry.core.errors import InputError
 from wherry.data.table import Column, Table, as_floats, is_filled, is_text, matches
 
-GAP = r"nan|na|#?n/a|<na>|null|\?"
+MISSING_PATTERN = r"nan|na|#?n/a|<na>|null|\?"
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPING = "[ \u00a0\u202f'’]"  # Between thousands, besides the other mark.
-_SPELLINGS = {_GROUPING: "", "(?i)^true$": "1", "(?i)^false$": "0", f"(?i)^({GAP})$": "nan", "−": "-"}
+_SPELLINGS = {_GROUPING: "", "(?i)^true$": "1", "(?i)^false$": "0", f"(?i)^({MISSING_PATTERN})$": "nan", "−": "-"}
 _SCREENED_CELLS = 20
 
 
@@ -29,7 +29,7 @@ def _pattern(mark: str) -> str:
 
 NUMBER = f"{_pattern('.')}|{_pattern(',')}"
 is_number = re.compile(NUMBER, re.IGNORECASE).fullmatch
-is_number_or_gap = re.compile(f"{NUMBER}|{GAP}|", re.IGNORECASE).fullmatch
+is_number_or_missing = re.compile(f"{NUMBER}|{MISSING_PATTERN}|", re.IGNORECASE).fullmatch
 
 
 def with_numbers(table: Table, keeps_text: Callable[[str], bool]) -> Table:
@@ -39,7 +39,7 @@ def with_numbers(table: Table, keeps_text: Callable[[str], bool]) -> Table:
     for position, (name, column) in enumerate(zip(table.header, table.columns, strict=True)):
         if not is_text(column) or name in table.declared_categories or keeps_text(name):
             continue
-        if not all(is_number_or_gap(cell or "") for cell in column[:_SCREENED_CELLS].to_pylist()):
+        if not all(is_number_or_missing(cell or "") for cell in column[:_SCREENED_CELLS].to_pylist()):
             continue
         try:
             columns[position] = _plain_numbers(column, table)
@@ -64,7 +64,7 @@ def _plain_numbers(text: Column, table: Table) -> np.ndarray:
 
 
 def read_numbers(table: Table, position: int) -> np.ndarray:
-    """A column as floats with NaN in its gaps, or a message that names the cell."""
+    """A column as floats with NaN in its missing values, or a message that names the cell."""
     column = table.columns[position]
     if not is_text(column):
         return as_floats(column)
@@ -92,4 +92,4 @@ def read_numbers(table: Table, position: int) -> np.ndarray:
 
 
 def _misfits(text: Column, mark: str) -> np.ndarray:
-    return is_filled(text) & ~matches(text, f"{_pattern(mark)}|{GAP}")
+    return is_filled(text) & ~matches(text, f"{_pattern(mark)}|{MISSING_PATTERN}")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from wherry.data.schema import Kind
 from wherry.data.table import Column, as_text, is_text, matches
 from wherry.data.table_dates import DATE, NO_DATE
-from wherry.data.table_numbers import GAP, NUMBER, is_number_or_gap
+from wherry.data.table_numbers import MISSING_PATTERN, NUMBER, is_number_or_missing
 
 _FEW_VALUES = 10  # So few lose little as categories, even if they are numbers.
 _MIN_COUNT = 3  # A word among numbers that comes less often is a slip.
@@ -37,7 +37,7 @@ def kind_of_text(name: str, columns: Sequence[Column]) -> Kind:
     counted = pc.value_counts(pa.chunked_array(map(as_text, columns)).drop_null())
     if len(counted) <= _FEW_VALUES and _are_words(counted.field("values").to_pylist()):
         return Kind.CATEGORY  # Most categories end here, at little cost.
-    counted = counted.filter(~matches(counted.field("values"), GAP))
+    counted = counted.filter(~matches(counted.field("values"), MISSING_PATTERN))
     values = counted.field("values")
     counts = counted.field("counts").to_numpy()
     n_cells = counts.sum()
@@ -69,7 +69,7 @@ def mean_words(text: Column) -> float:
 
 
 def _are_words(values: list[str]) -> bool:
-    return not any(map(str.isdigit, "".join(values))) and not all(map(is_number_or_gap, values))
+    return not any(map(str.isdigit, "".join(values))) and not all(map(is_number_or_missing, values))
 
 
 def _holds_dates(text: Column) -> bool:

@@ -11,7 +11,7 @@ from wherry.core.table_settings import TableSettings
 from wherry.data.schema import Kind, Schema
 from wherry.data.table import Table, trimmed
 from wherry.data.text import read_text
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 
 
 def is_text_file(path: Path) -> bool:
@@ -21,7 +21,7 @@ def is_text_file(path: Path) -> bool:
 def read_text_folder(folder: Path, files: Sequence[Path], settings: TableSettings, schema: Schema | None) -> Table:
     """Each text is labelled by its first subfolder, and its id is its path below the folder."""
     texts = []
-    with step(f"Reading the texts of {folder}", len(files)) as advance:
+    with track(f"Reading the texts of {folder}", len(files)) as advance:
         for path in files:
             texts.append(read_text(path, settings.encoding))
             advance(1)
@@ -35,7 +35,7 @@ def read_text_folder(folder: Path, files: Sequence[Path], settings: TableSetting
 
 
 def from_texts(texts: Any, name: str, settings: TableSettings, schema: Schema | None) -> Table:
-    """Anything but a string, such as None or NaN, is a gap."""
+    """Anything but a string, such as None or NaN, is a missing value."""
     cells = [text.encode(errors="replace") if isinstance(text, str) else None for text in texts]
     column = trimmed(pa.array(cells, pa.large_string()))
     column_name = _column_name(settings, schema)

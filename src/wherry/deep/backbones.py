@@ -36,10 +36,10 @@ class Backbone:
 
 def load_backbone(name: str, size: int) -> Backbone:
     """The network without its classifier. `name` is a folder, a timm name, or a Hugging Face repository."""
-    mend = "Check its files."
+    hint = "Check its files."
     if not Path(name).is_dir():
-        mend = "No folder has that name, so it is downloaded on first use. Check the name; offline, give a folder."
-    with reading(name, "a backbone", mend):
+        hint = "No folder has that name, so it is downloaded on first use. Check the name; offline, give a folder."
+    with reading(name, "a backbone", hint):
         if Path(name).is_dir() or _HUB_NAME.fullmatch(name):
             return _from_repository(Repository(name), size)
         if "/" not in name and timm.is_model(name):

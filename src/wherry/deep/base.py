@@ -183,7 +183,7 @@ class DeepAdapter(FeatureLearner):
     def _measure_statistics(self, task: Task, network: Network) -> list[statistics.Statistics]:
         """One set per source, then the target's."""
         meter = statistics.Meter(task, network, self.blueprint_)
-        with progress.step("Measuring BatchNorm's statistics"):
+        with progress.track("Measuring BatchNorm's statistics"):
             if self.shares_statistics:
                 return [meter.all_domains()] * (task.n_sources + 1)
             sources = meter.sources(pooled=self.pools_sources)
@@ -195,7 +195,7 @@ class DeepAdapter(FeatureLearner):
         return TrainedNetwork(self.parts_, self.blueprint_, self.statistics_, self.target_extractor)
 
     def _infer(self, X: np.ndarray, domain: np.ndarray, head: Head) -> np.ndarray:
-        hardware = Hardware.choose(self.device, self._precision(is_images(X)), spread=False)
+        hardware = Hardware.choose(self.device, self._precision(is_images(X)), distributed=False)
         return self._trained().infer(X, domain, head, hardware)
 
     def _probabilities(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:

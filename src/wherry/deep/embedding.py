@@ -16,20 +16,20 @@ from wherry.deep.hardware import Hardware
 from wherry.deep.prompts import PromptEncoder, are_codes
 from wherry.frozen.encoder import Embedded, FrozenEncoder
 from wherry.frozen.image_recipe import ImageRecipe
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 
 # Raise this whenever decoding or pooling changes the features, so that cached ones are not reused.
 _RECIPE_VERSION = 2
 
 
-class Embedder(FrozenEncoder[Path]):
+class ImageEncoder(FrozenEncoder[Path]):
     """A frozen backbone, ready to turn image files into features."""
 
     def __init__(self, settings: ImageSettings, device: str = "auto", checksum: str | None = None) -> None:
         """`checksum` is that of the weights that a saved model was made with."""
         self.settings = settings
         self.hardware = Hardware.choose(device, "fp32" if settings.precision == "int8" else settings.precision)
-        with step(f"Loading {settings.frozen_backbone}"):
+        with track(f"Loading {settings.frozen_backbone}"):
             backbone = load_backbone(settings.frozen_backbone, settings.image_size)
             self.checksum = backbone.checksum
             if checksum not in (None, self.checksum):
@@ -53,7 +53,7 @@ class Embedder(FrozenEncoder[Path]):
         if backbone.load_text_tower and settings.pooling == "own" and not settings.no_class_names:
             self._prompts = PromptEncoder(backbone.load_text_tower, self.checksum, own_width)
         architecture = backbone.description and backbone.description["architecture"]
-        self.recipe = f"{_RECIPE_VERSION} {architecture} {self.checksum} {self.format.cache_key} {self.dtype}"
+        self.cache_name = f"{_RECIPE_VERSION} {architecture} {self.checksum} {self.format.cache_key} {self.dtype}"
         self.batch_size = frozen.batch_size
         self.reader_threads = self.hardware.decoders
 
@@ -73,14 +73,14 @@ class Embedder(FrozenEncoder[Path]):
     def embed(self, paths: Sequence[Path], description: str = "Embedding images") -> Embedded:
         """One row per readable image. Under torchrun every process embeds a share, and returns the whole."""
         rank, processes = self.hardware.rank, self.hardware.processes
-        shares = self.hardware.gather(self.encode(paths[rank::processes], description, self._columns))
-        features = shares[0].features
+        shards = self.hardware.gather(self.encode(paths[rank::processes], description, self._columns))
+        features = shards[0].features
         if processes > 1:
             features = np.empty((len(paths), features.shape[1]), np.float32)
-            for first, share in enumerate(shares):
-                features[first::processes] = share.features
+            for first, shard in enumerate(shards):
+                features[first::processes] = shard.features
         skipped = {
-            first + row * processes: fault for first, share in enumerate(shares) for row, fault in share.skipped.items()
+            first + row * processes: error for first, shard in enumerate(shards) for row, error in shard.skipped.items()
         }
         return Embedded(np.delete(features, list(skipped), 0) if skipped else features, dict(sorted(skipped.items())))
 

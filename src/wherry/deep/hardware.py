@@ -29,13 +29,13 @@ class Hardware:
     processes: int = 1
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: str = "auto", *, spread: bool = True) -> "Hardware":
-        """Settle `auto`. With `spread`, join the other processes if torchrun started this one."""
+    def choose(cls, device: str = "auto", precision: str = "auto", *, distributed: bool = True) -> "Hardware":
+        """Settle `auto`. With `distributed`, join the other processes if torchrun started this one."""
         if precision != "auto" and precision not in PRECISIONS:
             raise InputError(f"precision is {precision!r}; it must be auto, {', '.join(PRECISIONS)}.")
         chosen = _device(device)
         dtype = PRECISIONS.get(precision) or _fastest_dtype(chosen)
-        if not spread:
+        if not distributed:
             return cls(chosen, dtype)
         processes.join()
         return cls(chosen, dtype, processes.rank(), processes.process_count())

@@ -37,7 +37,7 @@ class TrainedNetwork:
         network = Network(hardware.place(copy.deepcopy(self.parts)).to(dtype), hardware)
         outputs = []
         explained = gpu_memory_explained("Use the device cpu.")
-        with torch.no_grad(), explained, progress.step("Predicting", len(X)) as advance:
+        with torch.no_grad(), explained, progress.track("Predicting", len(X)) as advance:
             for code in np.unique(domain):
                 part = "extractor"
                 if code == TARGET:
@@ -55,7 +55,7 @@ class TrainedNetwork:
         parts = copy.deepcopy(self.parts).eval()
         extractor = parts[self.target_extractor]
         statistics.install(extractor, self.domain_statistics[TARGET])
-        network = Network(parts, Hardware.choose("cpu", "fp32", spread=False))
+        network = Network(parts, Hardware.choose("cpu", "fp32", distributed=False))
 
         def forward(samples: Tensor) -> Tensor:
             inputs = self.blueprint.to_input(samples, torch.device("cpu"))

@@ -36,7 +36,7 @@ class PromptEncoder(FrozenEncoder[str]):
         """`checksum` is that of the image tower, which has been trained with this text tower alone."""
         self._tower = cache(load_tower)
         self.checksum = checksum
-        self.recipe = f"prompts {checksum}"
+        self.cache_name = f"prompts {checksum}"
         self.width = width
 
     def class_vectors(self, names: Sequence[str]) -> np.ndarray:

@@ -64,7 +64,7 @@ class Trainer:
         self.network.parts.train()
         saved_at = time.monotonic()
         record_every = math.ceil(batches.n_steps / _LOSS_RECORDS)
-        with progress.step("Training", batches.n_steps - self._done) as advance:
+        with progress.track("Training", batches.n_steps - self._done) as advance:
             for batch in batches.starting_at(self._done):
                 _seed(self.hardware.device, batches.seed * 2**31 + self._done)  # Dropout as in an unbroken run.
                 self._set_learning_rates(batches.n_steps)

@@ -13,9 +13,9 @@ from wherry.export.strings import category_codes, date_parts
 def table_rows(graph: Graph, schema: Schema, categories: Sequence[Sequence[str]], dtype: DTypeLike) -> Value:
     """One input for each column, in the table's order. The rows are those of `Vocabulary.encode`."""
     forms: dict[Kind, tuple[DTypeLike, str]] = {
-        Kind.NUMBER: (dtype, "A number. NaN is a gap."),
-        Kind.CATEGORY: (str, "A category. The empty text is a gap."),
-        Kind.DATE: (str, "A date, as 2024-12-31 or 2024-12-31 13:45. The empty text is a gap."),
+        Kind.NUMBER: (dtype, "A number. NaN is a missing value."),
+        Kind.CATEGORY: (str, "A category. The empty text is a missing value."),
+        Kind.DATE: (str, "A date, as 2024-12-31 or 2024-12-31 13:45. The empty text is a missing value."),
     }
     inputs = {
         name: graph.input(name, forms[kind][0], [1], forms[kind][1])

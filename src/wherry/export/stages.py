@@ -67,7 +67,7 @@ def _kernel_expansion(stage: stages.KernelExpansion, X: Value) -> Value:
 
 @convert.register
 def _softmax(stage: stages.Softmax, X: Value) -> Value:
-    return rows.softmax(stage.sharpness * X)
+    return rows.softmax(stage.inverse_temperature * X)
 
 
 @convert.register
@@ -81,7 +81,7 @@ def _signed_root(stage: stages.SignedRoot, X: Value) -> Value:
 
 
 @convert.register
-def _tempered(stage: stages.Tempered, X: Value) -> Value:
+def _temperature_scaling(stage: stages.TemperatureScaling, X: Value) -> Value:
     return rows.softmax(stage.power * (X + 1e-12).apply("Log"))
 
 
@@ -140,8 +140,8 @@ def _dense(stage: dense.Dense, X: Value) -> Value:
     if n_numbers:
         numbers = X.columns(0, n_numbers)
         parts.append(where(numbers.apply("IsNaN"), stage.fill, numbers))
-    if len(stage.gappy):
-        parts.append(X.take(stage.gappy).apply("IsNaN").astype(np.float64))
+    if len(stage.indicated):
+        parts.append(X.take(stage.indicated).apply("IsNaN").astype(np.float64))
     if any(stage.sizes):
         codes = X.take(n_numbers + np.repeat(np.arange(len(stage.sizes)), stage.sizes))
         wanted = np.concatenate([np.arange(size, dtype=np.float64) for size in stage.sizes])

@@ -48,8 +48,8 @@ def _lower_ascii(text: str) -> str:
 def date_parts(text: Value, column: str) -> dict[str, Value]:
     """As `read_dates` gives them, for dates in ISO 8601. Any other text stops the run."""
     text = _trimmed(text)
-    is_gap = text.apply("RegexFullMatch", pattern=f"(?i)(?:{NO_DATE})?")
-    text = where(is_gap, "2000-01-01", text)
+    is_missing = text.apply("RegexFullMatch", pattern=f"(?i)(?:{NO_DATE})?")
+    text = where(is_missing, "2000-01-01", text)
     # ONNX has no assertions, but an index out of range is an error, which gives the node's name.
     is_wrong = text.apply("RegexFullMatch", pattern=_ISO_DATE).apply("Not").astype(np.int64)
     complaint = f"The column {column!r} must hold dates such as 2024-12-31 or 2024-12-31 13:45"
@@ -61,7 +61,7 @@ def date_parts(text: Value, column: str) -> dict[str, Value]:
     year, month, day = (field.astype(np.float64) for field in _fields(date, "-", 3))
     hour, minute = (field.astype(np.float64) for field in _fields(time, ":", 2))
     parts = {"year": year, "month": month, "weekday": _weekday(year, month, day), "hour": hour + minute / 60}
-    return {name: where(is_gap, np.nan, part).apply("Unsqueeze", [1]) for name, part in parts.items()}
+    return {name: where(is_missing, np.nan, part).apply("Unsqueeze", [1]) for name, part in parts.items()}
 
 
 def _weekday(year: Value, month: Value, day: Value) -> Value:

@@ -19,7 +19,7 @@ class _Node(NamedTuple):
     value: float = 0.0  # The threshold, the category or the leaf's score.
     if_true: int = 0
     if_false: int = 0
-    is_gap_true: bool = False
+    is_missing_true: bool = False
 
 
 def tree_probabilities(text: str, X: Value) -> Value:
@@ -56,7 +56,7 @@ def _test(forest: Forest, index: int) -> dict[str, Any]:
             "split_feature": int(forest.number_columns[index]),
             "threshold": forest.thresholds[index],
             "missing_type": "NaN",
-            "default_left": not forest.gap_passes[index],
+            "default_left": not forest.missing_passes[index],
         }
     index -= len(forest.thresholds)
     codes = np.flatnonzero(np.unpackbits(forest.failing_codes[index], bitorder="little"))
@@ -79,7 +79,7 @@ def _scores(trees: list[dict[str, Any]], n_scores: int, X: Value) -> Value:
         nodes_values_as_tensor=as_tensor(np.array([node.value for _, _, node in nodes], np.float64)),
         nodes_truenodeids=[node.if_true for _, _, node in nodes],
         nodes_falsenodeids=[node.if_false for _, _, node in nodes],
-        nodes_missing_value_tracks_true=[int(node.is_gap_true) for _, _, node in nodes],
+        nodes_missing_value_tracks_true=[int(node.is_missing_true) for _, _, node in nodes],
         target_treeids=[tree for tree, _, _ in leaves],
         target_nodeids=[position for _, position, _ in leaves],
         target_ids=[tree % n_scores for tree, _, _ in leaves],
@@ -98,7 +98,7 @@ def _flattened(tree: dict[str, Any], first: int = 0) -> list[_Node]:
     else:
         mode = "BRANCH_LEQ"
         values = [float(tree["threshold"])]
-        # Trees that saw no gap in a column read one as 0.
+        # Trees that saw no missing value in a column read one as 0.
         gaps_go_left = tree["default_left"] if tree["missing_type"] == "NaN" else values[0] >= 0
     right = _flattened(tree["right_child"], first + len(values))
     left_start = first + len(values) + len(right)

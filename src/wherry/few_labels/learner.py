@@ -9,7 +9,7 @@ import numpy as np
 
 from wherry.auto.decision import balancing_weights, known_priors, match_confidence, match_priors
 from wherry.auto.estimator import AutoAdapt
-from wherry.base.task import TARGET, _row_hashes
+from wherry.base.task import _row_hashes
 from wherry.core.errors import InputError, listed
 from wherry.few_labels.asking import choose, importance_of
 from wherry.few_labels.constants import CONSTANTS, Constants
@@ -24,7 +24,6 @@ _SAMPLE_ROWS = 2000
 _POOL_ROWS_PER_QUESTION = 4
 _ENOUGH_LABELS = 20  # From here on the labels settle the label-free estimate's doubts, but for these:
 _LASTING_DOUBTS = ("weak-features",)
-_NO_DOMAIN = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,22 +58,22 @@ class Learner:
         others = self._sample[is_other] if is_other.any() else self._sample
         n_others = (len(self._order) - len(rows)) or len(rows)
 
-        whole = posterior.stage(self._sample, _NO_DOMAIN)
+        whole = posterior.stage.transform(self._sample)
         calibration = self._to_known_priors(whole, classes)
         learnt = copy(self.estimator)
         learnt.classes_ = classes
         learnt.class_weights_ = np.ones(len(classes))
         if learnt.metric == "balanced-accuracy":
-            learnt.class_weights_ = balancing_weights(run(calibration, whole, _NO_DOMAIN))
+            learnt.class_weights_ = balancing_weights(run(calibration, whole))
 
-        probabilities = run([posterior.stage, *calibration], others, _NO_DOMAIN)
+        probabilities = run([posterior.stage, *calibration], others)
         labels = learnt.decide(probabilities)
-        left_out = run(calibration, posterior.left_out, _NO_DOMAIN)
-        guesses = learnt.decide(left_out)
+        left_out = run(calibration, posterior.left_out)
+        predicted = learnt.decide(left_out)
         assessment = self.estimator.assessment_
         assert assessment.estimate is not None
         estimate = estimate_accuracy(
-            _picked(probabilities, labels), n_others, _picked(left_out, guesses), guesses == y, assessment.estimate
+            _picked(probabilities, labels), n_others, _picked(left_out, predicted), predicted == y, assessment.estimate
         )
         if learnt.metric == "accuracy" and not calibration:
             calibration.append(match_confidence(probabilities, estimate.accuracy))
@@ -98,7 +97,7 @@ class Learner:
         rows = np.r_[pool, labelled]
         outputs = self._outputs(rows)
         if learnt:
-            scores = run(learnt.head, outputs, _NO_DOMAIN) * learnt.estimator.class_weights_
+            scores = run(learnt.head, outputs) * learnt.estimator.class_weights_
         else:
             scores = self._layout.predictions(outputs)[:, 0] * self.estimator.class_weights_
         importance = importance_of(scores, novelty[rows], self.constants)
@@ -141,7 +140,7 @@ class Learner:
 
     def _run(self, rows: np.ndarray) -> np.ndarray:
         X = self.estimator.dense(self.X[rows])
-        return run_in_blocks([*self.estimator.preprocessing_, self._candidates], X, np.full(len(X), TARGET))
+        return run_in_blocks([*self.estimator.preprocessing_, self._candidates], X)
 
     @cached_property
     def _candidates(self) -> SideBySide:

@@ -15,7 +15,6 @@ from wherry.few_labels.kernels import Layout, fit_kernels
 from wherry.few_labels.stages import Amplitude, Corrected, as_probabilities
 from wherry.shallow.stages import run, weighted_sum
 
-_NO_DOMAIN = np.empty(0)
 _WEIGHT_DRAWS = 48
 _OWN_SPREAD, _SHARED_SPREAD = 1.3, 1.4  # Of the kernels' log weights: each on its own, and all together.
 _WEIGHING_LABELS = 200  # More would hardly change the kernels' weights.
@@ -37,7 +36,7 @@ class Process:
         self._mixing_variance = constants.mixing_variance
         self._kernels = fit_kernels(sample, layout, constants)
         self._amplitude = Amplitude(layout.n_classes, constants.amplitude_power)
-        self._amplitude.unit = float(self._amplitude(sample, _NO_DOMAIN).mean())
+        self._amplitude.unit = float(self._amplitude.transform(sample).mean())
         noise = np.random.default_rng(0).standard_normal((_WEIGHT_DRAWS // 2, 1 + len(self._kernels)))
         deviations = _SHARED_SPREAD * noise[:, :1] + _OWN_SPREAD * noise[:, 1:]
         medians = np.array([kernel.prior_weight for kernel in self._kernels])
@@ -50,7 +49,7 @@ class Process:
 
     def _features(self, rows: np.ndarray) -> list[np.ndarray]:
         """Of each kernel."""
-        return [run(kernel.features, rows, _NO_DOMAIN) for kernel in self._kernels]
+        return [run(kernel.features, rows) for kernel in self._kernels]
 
     def fit(self, rows: np.ndarray, y: np.ndarray, n_classes: int) -> Posterior:
         """`rows` are the labelled ones. Codes from the layout's count of classes on are new classes."""
@@ -58,7 +57,7 @@ class Process:
         predictions = np.pad(known, [(0, 0), (0, 0), (0, n_classes - known.shape[2])])
         one_hot = np.eye(n_classes)[y]
         residuals = one_hot - predictions[:, 0]
-        amplitude = self._amplitude(rows, _NO_DOMAIN)
+        amplitude = self._amplitude.transform(rows)
         features = [amplitude * block for block in self._features(rows)]
         weights = self._kernel_weights(features, residuals)
         joined = _joined(features, weights)

@@ -12,10 +12,10 @@ from wherry.storage.files import cache_folder
 
 
 class FeatureCache:
-    """One SQLite file per recipe. Each batch is a transaction, so runs can be killed, or share the file."""
+    """One SQLite file per name. Each batch is a transaction, so runs can be killed, or share the file."""
 
-    def __init__(self, recipe: str) -> None:
-        self.path = cache_folder("features") / f"{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.sqlite"
+    def __init__(self, name: str) -> None:
+        self.path = cache_folder("features") / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.sqlite"
         with self._named_errors():
             self._database = sqlite3.connect(self.path, timeout=120, check_same_thread=False)
             self._database.execute("CREATE TABLE IF NOT EXISTS features (image BLOB PRIMARY KEY, vector BLOB)")

@@ -10,7 +10,7 @@ import numpy as np
 
 from wherry.frozen.cache import FeatureCache
 from wherry.runtime.prefetch import prefetch
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 
 Item = TypeVar("Item")
 
@@ -40,7 +40,7 @@ class FrozenEncoder(ABC, Generic[Item]):
     """A pretrained network that gives each item one vector, whatever else is in its batch."""
 
     checksum: str  # SHA-256 of the weights.
-    recipe: str  # Everything but an item's content that decides its vector. It names the cache.
+    cache_name: str  # Everything but an item's content that decides its vector. It names the cache.
     width: int
     batch_size: int
     reader_threads: int  # With 0, items are read as the network needs them.
@@ -61,7 +61,7 @@ class FrozenEncoder(ABC, Generic[Item]):
         """The chosen columns of each item's vector. An unreadable item keeps a row of zeros."""
         features = np.zeros((len(items), len(range(self.width)[columns])), np.float32)
         skipped: dict[int, str] = {}
-        with closing(FeatureCache(self.recipe)) as cache, step(description, len(items)) as advance:
+        with closing(FeatureCache(self.cache_name)) as cache, track(description, len(items)) as advance:
 
             def uncached() -> Iterator[_Lookup]:
                 for found in self._each(lambda row: self._look_up(row, items[row], cache), len(items)):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wherry.runtime.blocks import row_blocks
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 
 _PROBED_CELLS = 16
 _SHORTLIST = 48
@@ -37,7 +37,7 @@ def approximate_nearest(queries: np.ndarray, rows: np.ndarray, count: int) -> np
     index.k_factor = max(2, _SHORTLIST / count)
     faiss.extract_index_ivf(index).nprobe = _PROBED_CELLS
     positions = np.empty((len(queries), count), np.intp)
-    with step("Finding neighbours", len(rows) + len(queries)) as advance:
+    with track("Finding neighbours", len(rows) + len(queries)) as advance:
         index.train(prepared(rows[:: max(1, len(rows) // (cells * _TRAINING_ROWS_PER_CELL))]))
         for block in row_blocks(len(rows), _ADD_BLOCK_ROWS):
             index.add(prepared(rows[block]))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-SHARPNESS_ROWS = 2000
+TEMPERATURE_ROWS = 2000
 _LOG_FACTOR_BOUNDS = (-4, 5)  # For scores with a standard deviation of 1.
 _CONFIDENCE_BINS = 10
 
@@ -19,15 +19,15 @@ def stratified_folds(y: np.ndarray, count: int) -> np.ndarray:
     return np.where(is_alone, -1, rank_by_class % count)
 
 
-def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:
+def fit_inverse_temperature(scores: np.ndarray, y: np.ndarray) -> float:
     """Temperature scaling: the factor s for which softmax(s · scores) best predicts `y`, from the first rows.
 
     As in Platt's scaling, the labels are smoothed by 1 / (n + 2), so that perfect scores give a finite factor.
     """
     if not len(scores):
         return 1.0
-    scores = scores[:SHARPNESS_ROWS].astype(np.float64)
-    y = y[:SHARPNESS_ROWS]
+    scores = scores[:TEMPERATURE_ROWS].astype(np.float64)
+    y = y[:TEMPERATURE_ROWS]
     scale = scores.std(1).mean() or 1
     smoothing = 1 / (len(y) + 2)
 
@@ -48,7 +48,7 @@ def calibration_error(confidence: np.ndarray, is_correct: np.ndarray) -> float:
     return float(np.abs(overconfidence).sum() / len(is_correct))
 
 
-def clearly_better(is_correct: np.ndarray, was_correct: np.ndarray) -> bool:
+def significantly_better(is_correct: np.ndarray, was_correct: np.ndarray) -> bool:
     """McNemar's test: whether more rows were gained than lost, by two standard errors."""
     gained = np.sum(is_correct & ~was_correct)
     lost = np.sum(was_correct & ~is_correct)

@@ -11,7 +11,7 @@ from sklearn.utils import gen_batches
 
 from wherry.numerics.kernels import Array, rbf_kernel
 from wherry.runtime.devices import offload
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 
 _BLOCK_ROWS = 4096
 _STRIP_COLUMNS = 256
@@ -82,14 +82,14 @@ class LandmarkSolver(KernelSolver):
         n_rows = B.shape[0]
         dtype = landmarks.dtype
         self.basis = np.empty((n_rows, len(self._centres)), dtype)
-        with step("Comparing with landmarks", n_rows) as advance:
+        with track("Comparing with landmarks", n_rows) as advance:
             for rows in gen_batches(n_rows, _BLOCK_ROWS):
                 Z = rows_of(rows).astype(dtype, copy=False)
                 self.basis[rows] = offload(_whitened_kernel, Z, self._centres, self._whitening)
                 advance(len(Z))
         B = B.astype(dtype)
         system = ridge * np.eye(len(self._centres))
-        with step("Solving", n_rows) as advance:
+        with track("Solving", n_rows) as advance:
             for rows in gen_batches(n_rows, _BLOCK_ROWS):
                 system += offload(_lower_product, self.basis[rows], B[rows] @ self.basis)
                 advance(rows.stop - rows.start)

@@ -31,9 +31,9 @@ def estimated_bars(summary: dict[str, Any]) -> list[Bar]:
 
 def measured_bars(material: Material) -> list[Bar]:
     summary = material.summary
-    if material.answers is None or "accuracy" not in summary:
+    if material.y_true is None or "accuracy" not in summary:
         return []
-    counts = np.bincount(material.answers[material.answers >= 0], minlength=1)
+    counts = np.bincount(material.y_true[material.y_true >= 0], minlength=1)
     return [
         Bar("These labels", summary["accuracy"], summary["accuracy_interval"], is_result=True),
         Bar(f"Always naming {summary['classes'][counts.argmax()]}", counts.max() / summary["scored_rows"]),
@@ -53,12 +53,12 @@ def by_class(material: Material) -> list[dict[str, Any]]:
 
 
 def confusion(material: Material) -> dict[str, Any] | None:
-    if material.answers is None or not np.any(material.answers >= 0):
+    if material.y_true is None or not np.any(material.y_true >= 0):
         return None
-    is_known = material.answers >= 0
+    is_known = material.y_true >= 0
     names = material.summary["classes"]
     counts = np.zeros((len(names), len(names)), np.int32)
-    np.add.at(counts, (material.answers[is_known], material.codes[is_known]), 1)
+    np.add.at(counts, (material.y_true[is_known], material.codes[is_known]), 1)
     mistakes = counts - np.diag(counts.diagonal())
     with np.errstate(invalid="ignore"):
         recall = counts.diagonal() / counts.sum(1)

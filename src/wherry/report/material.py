@@ -48,7 +48,7 @@ class Material:
     novelty: np.ndarray  # NaN if the method has none.
     images: np.ndarray | None  # Paths or pixels.
     texts: dict[str, np.ndarray]  # The columns of free text that the model reads.
-    answers: np.ndarray | None  # The classes that came with the target; negative for none.
+    y_true: np.ndarray | None  # The classes that came with the target; negative for none.
 
     @property
     def confidence(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wherry.assess.column_profiles import ColumnProfile, NumberProfile, common_categories, count_categories
-from wherry.assess.profile import strangeness_to_all
+from wherry.assess.profile import outlier_scores_to_all
 from wherry.report import charts
 from wherry.report.material import Material
 
@@ -36,7 +36,7 @@ def most_novel(material: Material) -> Novel:
     if not np.isnan(material.novelty).all():
         rows = np.argsort(-material.novelty, kind="stable")[:_LISTED]
         return Novel(_listing(material, rows), None, len(material.novelty))
-    distances = strangeness_to_all([source.vectors for source in material.sources], material.target.vectors)
+    distances = outlier_scores_to_all([source.vectors for source in material.sources], material.target.vectors)
     is_outside = distances > 1
     farthest = np.argsort(-distances)[: min(_LISTED, is_outside.sum())]
     return Novel(_listing(material, material.target.rows[farthest]), float(is_outside.mean()), len(distances))

@@ -13,11 +13,11 @@ _PROCESS = Path("/proc/self")
 _LIMIT_FILES = {"cgroup": "memory.limit_in_bytes", "cgroup2": "memory.max"}
 
 
-def require_memory(needed: float, job: str, mend: str) -> None:
+def require_memory(needed: float, job: str, hint: str) -> None:
     """Refuse if `needed` bytes are more than this process may have."""
     total = _memory()
     if needed > total:
-        raise InputError(f"{job} needs about {needed / 1e9:,.1f} GB, and there are {total / 1e9:,.1f}. {mend}")
+        raise InputError(f"{job} needs about {needed / 1e9:,.1f} GB, and there are {total / 1e9:,.1f}. {hint}")
 
 
 def _memory() -> int:

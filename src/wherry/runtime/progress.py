@@ -16,7 +16,7 @@ def _silent(description: str, total: int | None) -> Iterator[Advance]:
 _display: ContextVar[Display] = ContextVar("display", default=_silent)
 
 
-def step(description: str, total: int | None = None) -> AbstractContextManager[Advance]:
+def track(description: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """Open a step of `total` units. The context gives a function that takes the units just finished."""
     return _display.get()(description, total)
 

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from wherry.base.task import Task
-from wherry.numerics.calibration import clearly_better, fit_sharpness
+from wherry.numerics.calibration import fit_inverse_temperature, significantly_better
 from wherry.numerics.discrepancies import mean_differences
 from wherry.numerics.neighbours import nearest
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.shallow.stages import Softmax, Stage, Standardise
 
 _MAX_UNMASKED_CLASSES = 10  # Up to here, least squares seldom masks a class.
@@ -62,7 +62,7 @@ def self_train(
     relabel: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:
     """Solve under the target's pseudo-labels and label it anew, until they stay the same. Gives the last solution."""
-    with step("Aligning", n_rounds) as advance:
+    with track("Aligning", n_rounds) as advance:
         for remaining in reversed(range(n_rounds)):
             solution = solve(pseudo_labels)
             advance(1)
@@ -86,7 +86,9 @@ def fit_readout(scores: np.ndarray, y: np.ndarray) -> list[Stage]:
     true_class_scores = scores[np.arange(len(y)), y]
     class_sizes = np.bincount(y, minlength=n_classes).clip(1)
     offsets = np.bincount(y, true_class_scores, n_classes) / class_sizes / 2
-    if n_classes > _MAX_UNMASKED_CLASSES and clearly_better((scores - offsets).argmax(1) == y, scores.argmax(1) == y):
+    if n_classes > _MAX_UNMASKED_CLASSES and significantly_better(
+        (scores - offsets).argmax(1) == y, scores.argmax(1) == y
+    ):
         unmask = Standardise(offsets[None], np.ones((1, 1)))
-        return [unmask, Softmax(fit_sharpness(unmask.transform(scores), y))]
-    return [Softmax(fit_sharpness(scores, y))]
+        return [unmask, Softmax(fit_inverse_temperature(unmask.transform(scores), y))]
+    return [Softmax(fit_inverse_temperature(scores, y))]

@@ -11,7 +11,7 @@ from wherry.base.task import TARGET
 from wherry.runtime.blocks import row_blocks
 from wherry.runtime.devices import products_on
 from wherry.runtime.prefetch import prefetch
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.runtime.threads import blas_threads, one_thread_if
 from wherry.shallow.stages import Stage, from_states, run
 from wherry.storage.model_file import State
@@ -104,7 +104,7 @@ def run_in_blocks(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray | N
         threads = 1
         blocks = row_blocks(len(X), _WIDE_BLOCK_ROWS)
     done = prefetch(run_block, blocks, threads, threads)
-    with one_thread_if(threads > 1 or len(X) < SMALL_TASK_ROWS), step("Predicting", len(X)) as advance:
+    with one_thread_if(threads > 1 or len(X) < SMALL_TASK_ROWS), track("Predicting", len(X)) as advance:
         for rows, block in zip(blocks, done, strict=True):
             if not rows.start:
                 outputs = np.empty((len(X), block.shape[1]))

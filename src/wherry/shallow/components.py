@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 from wherry.base.task import Task
 from wherry.core.settings import Count, Positive
 from wherry.numerics.subspaces import scatter, top_generalised
-from wherry.shallow.embedders import Embedder, after
+from wherry.shallow.embedders import Embedder, transform_task
 from wherry.shallow.geometry import fit_rbf_features, fit_row_space, fit_unit_rows
 from wherry.shallow.stages import Linear, Stage, UnitRows
 
@@ -102,12 +102,12 @@ class ComponentEmbedder(Embedder):
 
     def _embed(self, task: Task) -> list[Stage]:
         stages = fit_unit_rows(task)
-        task = after(stages, task)
+        task = transform_task(stages, task)
         if self.kernel == "rbf":
             features = fit_rbf_features(task)
         else:
             features = fit_row_space(task)
-        task = after(features, task)
+        task = transform_task(features, task)
         is_primal = self.kernel == "primal"
         # With a kernel, the scatter and the discrepancy grow with the square of the rows.
         default_ridge = max(1, len(task.X) / _PUBLISHED_ROWS)

@@ -9,13 +9,13 @@ import numpy as np
 from wherry.base.task import Task
 from wherry.numerics.neighbours import exact_nearest
 from wherry.shallow.base import FeatureAdapter
-from wherry.shallow.scaling import Scaling, fit_scaling, unit_spread
+from wherry.shallow.scaling import Scaling, fit_scaling, unit_total_variance
 from wherry.shallow.stages import NearestLabel, Stage, run
 
 _LEAVE_ONE_OUT_ROWS = 300
 
 
-def after(stages: list[Stage], task: Task) -> Task:
+def transform_task(stages: list[Stage], task: Task) -> Task:
     """The task with its rows passed through these stages."""
     return replace(task, X=run(stages, task.X, task.domain))
 
@@ -43,7 +43,7 @@ class Embedder(FeatureAdapter):
         if not self.adapts:
             task = task.take(np.arange(len(task.y)), 0)
         scaling = fit_scaling(self.scaling, task)
-        task = after(scaling, task)
+        task = transform_task(scaling, task)
         embedding = self._embed(task)
         return scaling + embedding, self._classify(embedding, task)
 
@@ -51,7 +51,7 @@ class Embedder(FeatureAdapter):
         """Every label gets the same confidence: the leave-one-out accuracy of 1-NN on the sources."""
         y = task.y
         Z = run(embedding, task.source, task.source_domain)
-        scaler = unit_spread(Z)  # Far from the origin, inner products would lose the distances in rounding.
+        scaler = unit_total_variance(Z)  # Far from the origin, inner products would lose the distances in rounding.
         Z = scaler.transform(Z)
         itself_and_neighbour = exact_nearest(Z[:_LEAVE_ONE_OUT_ROWS], Z, 2)
         is_correct = (y[itself_and_neighbour] == y[:_LEAVE_ONE_OUT_ROWS, None]).all(1)

@@ -4,11 +4,11 @@ import numpy as np
 
 from wherry.base.task import Task
 from wherry.core.errors import InputError
-from wherry.numerics.calibration import clearly_better
+from wherry.numerics.calibration import significantly_better
 from wherry.numerics.neighbours import nearest
 from wherry.numerics.solvers import nystroem_map
 from wherry.numerics.subspaces import geodesic_flow_root, principal_directions
-from wherry.shallow.scaling import unit_spread
+from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import KernelExpansion, Linear, Stage, UnitRows, run
 
 _PUBLISHED_DIMENSION = 20  # Of the subspaces in the MEDA paper.
@@ -50,7 +50,7 @@ def fit_unit_rows(task: Task) -> list[Stage]:
     They do on narrow data, and wherever keeping it significantly raises the leave-one-out accuracy of 1-NN.
     """
     plain: list[Stage] = [UnitRows()]
-    lifted: list[Stage] = [unit_spread(task.X), UnitRows(lift=1.0)]
+    lifted: list[Stage] = [unit_total_variance(task.X), UnitRows(lift=1.0)]
     if task.X.shape[1] < _PUBLISHED_DIMENSION:
         return lifted
     X = task.source[:_LEAVE_ONE_OUT_ROWS]
@@ -60,7 +60,7 @@ def fit_unit_rows(task: Task) -> list[Stage]:
         Z = run(stages, X)
         return np.asarray((y[nearest(Z, Z, 2)] == y[:, None]).all(1))
 
-    if clearly_better(is_correct(lifted), is_correct(plain)):
+    if significantly_better(is_correct(lifted), is_correct(plain)):
         return lifted
     return plain
 
@@ -94,6 +94,6 @@ def fit_row_space(task: Task) -> list[Stage]:
 
 def fit_rbf_features(task: Task) -> list[Stage]:
     """Nyström's features of exp(−‖a − b‖² / σ²), with σ² the rows' mean squared distance."""
-    scaler = unit_spread(task.X)
+    scaler = unit_total_variance(task.X)
     landmarks = scaler.transform(spaced_rows(task.X, RBF_LANDMARKS)).astype(np.float32)
     return [scaler, KernelExpansion(*nystroem_map(landmarks))]

@@ -38,7 +38,7 @@ def z_scores(X: np.ndarray, constant_scale: np.ndarray | None = None) -> Standar
     return Standardise(mean[None], np.where(std > rounding_error, std, constant_scale)[None])
 
 
-def unit_spread(X: np.ndarray) -> Standardise:
+def unit_total_variance(X: np.ndarray) -> Standardise:
     """Centre the rows and give them a mean squared length of 1, with one scale for all columns."""
     mean, std = _mean_and_std(X)
     return Standardise(mean[None], np.full((1, 1), np.linalg.norm(std) or 1))

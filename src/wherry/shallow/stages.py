@@ -129,10 +129,10 @@ class KernelExpansion(Stage, kind="rbf_expansion"):
 
 @dataclass(eq=False)
 class Softmax(Stage, kind="softmax"):
-    sharpness: float = 1.0
+    inverse_temperature: float = 1.0
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness * X)
+        return softmax(self.inverse_temperature * X)
 
 
 @dataclass(eq=False)
@@ -150,7 +150,7 @@ class SignedRoot(Stage, kind="signed_root"):
 
 
 @dataclass(eq=False)
-class Tempered(Stage, kind="tempered"):
+class TemperatureScaling(Stage, kind="tempered"):
     """Temperature scaling of probabilities. `power` is the inverse temperature."""
 
     power: float = 1.0

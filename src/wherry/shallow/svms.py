@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
 from wherry.base.task import Task
-from wherry.numerics.calibration import SHARPNESS_ROWS, fit_sharpness, stratified_folds
-from wherry.shallow.scaling import unit_spread
+from wherry.numerics.calibration import TEMPERATURE_ROWS, fit_inverse_temperature, stratified_folds
+from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import Linear, Sign, Softmax, Stage, Standardise, run
 
 _MAX_KERNEL_ROWS = 4000
@@ -45,7 +45,7 @@ def fit_pairwise(kernel: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarra
     if n_classes > 2:
         votes.append(Sign())
     votes.append(Linear(wins))
-    return coefficients, [*votes, Softmax(fit_sharpness(run(votes, kernel @ coefficients), y))]
+    return coefficients, [*votes, Softmax(fit_inverse_temperature(run(votes, kernel @ coefficients), y))]
 
 
 def best_penalty(kernel: np.ndarray, y: np.ndarray, choices: Sequence[float]) -> float:
@@ -63,7 +63,7 @@ def best_penalty(kernel: np.ndarray, y: np.ndarray, choices: Sequence[float]) ->
 
 def fit_one_against_rest(Z: np.ndarray, y: np.ndarray, C: float) -> list[Stage]:
     """A linear SVM for each class, with the squared hinge, on centred rows of mean squared length 1."""
-    scaler = unit_spread(Z)
+    scaler = unit_total_variance(Z)
     Z = scaler.transform(Z)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -73,7 +73,7 @@ def fit_one_against_rest(Z: np.ndarray, y: np.ndarray, C: float) -> list[Stage]:
     if len(svm.classes_) == 2:  # Then there is one margin, which is positive for the second class.
         signs = np.array([[-1], [1]])
     margins = Linear((signs * svm.coef_).T, signs[:, 0] * svm.intercept_)
-    return [scaler, margins, Softmax(fit_sharpness(margins.transform(Z[:SHARPNESS_ROWS]), y))]
+    return [scaler, margins, Softmax(fit_inverse_temperature(margins.transform(Z[:TEMPERATURE_ROWS]), y))]
 
 
 def _fit_kernel_svm(kernel: np.ndarray, y: np.ndarray, C: float) -> SVC:

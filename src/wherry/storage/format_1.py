@@ -33,12 +33,24 @@ def upgrade(tree: Tree) -> Tree:
 
 
 def _upgrade_method(method: Tree) -> None:
+    _rename_stage_fields(method["fitted"])
     if method["name"] == "auto":
         _upgrade_auto(method["fitted"], len(method["classes"]))
     blueprint = method["fitted"].get("blueprint")  # Only a deep method has one.
     if blueprint and blueprint["format"]:
         _keep_pixel_range(blueprint["format"])
         _keep_pixel_range(method["settings"])
+
+
+def _rename_stage_fields(value: Any) -> None:
+    """Wherever stages lie, in lists and within each other."""
+    if isinstance(value, dict):
+        if value.get("kind") == "softmax":
+            value["inverse_temperature"] = value.pop("sharpness")
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            _rename_stage_fields(item)
 
 
 def _upgrade_auto(fitted: Tree, n_classes: int) -> None:

@@ -20,7 +20,7 @@ State = dict[str, Any]
 FORMAT_VERSION = 2
 MIN_GROUP = 10  # A default model holds only aggregates of at least so many rows.
 _ARRAY = "$array"
-_MEND = "Use a model.safetensors that wherry wrote, or copy it again."
+_HINT = "Use a model.safetensors that wherry wrote, or copy it again."
 
 
 def model_bytes(tree: State) -> bytes:
@@ -51,11 +51,11 @@ def write_model(path: PathLike, tree: State) -> None:
 def read_model(path: Path) -> State:
     """The file's tree in today's format, whichever format the file has."""
     if not path.is_file():
-        raise InputError(f"There is no model file {path}. {_MEND}")
-    with reading(path, "a model file", _MEND), safe_open(path, "numpy") as file:
+        raise InputError(f"There is no model file {path}. {_HINT}")
+    with reading(path, "a model file", _HINT), safe_open(path, "numpy") as file:
         metadata = file.metadata() or {}
         if "wherry_format" not in metadata:
-            raise InputError(f"{path} is a safetensors file, but its header is not that of a wherry model. {_MEND}")
+            raise InputError(f"{path} is a safetensors file, but its header is not that of a wherry model. {_HINT}")
         version = int(metadata["wherry_format"])
         if version > FORMAT_VERSION:
             raise InputError(
@@ -63,7 +63,7 @@ def read_model(path: Path) -> State:
             )
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if _checksum(metadata["tree"], arrays) != metadata["sha256"]:
-            raise InputError(f"{path} is damaged: its content does not match the checksum in its header. {_MEND}")
+            raise InputError(f"{path} is damaged: its content does not match the checksum in its header. {_HINT}")
         tree: State = json.loads(
             metadata["tree"], object_hook=lambda node: arrays[node[_ARRAY]] if _ARRAY in node else node
         )

@@ -1,1 +1,1 @@
-"""Tables as they are, with gaps, categories and stray values: their encoders, and boosted trees."""
+"""Tables as they are, with missing values, categories and stray values: their encoders, and boosted trees."""

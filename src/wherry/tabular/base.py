@@ -1,4 +1,4 @@
-"""What the methods share that take data frames, gaps and categories as they are."""
+"""What the methods share that take data frames, missing values and categories as they are."""
 
 import warnings
 from dataclasses import asdict, dataclass, replace
@@ -50,7 +50,7 @@ class TableAdapter(ShallowAdapter):
 
         The target is `X_target`, or the rows of `X` whose `sample_domain` is negative; `y` is ignored on those.
         Each `sample_domain` from 0 up is one source. Without it, all of `X` is one source.
-        Data frames are read as `wherry.label` reads them. In an array, NaN is a gap.
+        Data frames are read as `wherry.label` reads them. In an array, NaN is a missing value.
 
         `sample_weight` has one weight for each row of `X`, and is ignored on the target's rows.
         `columns` describes an array whose last columns are the codes of categories.
@@ -73,7 +73,7 @@ class TableAdapter(ShallowAdapter):
             warnings.warn(for_reader(note), InputWarning, stacklevel=3)
 
     @property
-    def takes_gaps(self) -> bool:
+    def takes_missing_values(self) -> bool:
         # A model of format 1 was fitted on filled tables.
         return getattr(self, "columns_", ()) is not None
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wherry.base.task import Task
 from wherry.core.settings import Count, Positive
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.runtime.threads import blas_threads
 from wherry.shallow.stages import Stage
 from wherry.tabular.base import TableAdapter
@@ -64,5 +64,5 @@ class BoostedTrees(TableAdapter):
             "min_data_in_leaf": self.min_child_samples,
             "num_threads": blas_threads(),
         }
-        with step("Fitting boosted trees"):
+        with track("Fitting boosted trees"):
             return [], [fit_trees(task, np.arange(task.X.shape[1]), settings)]

@@ -9,8 +9,8 @@ from wherry.shallow.stages import Stage
 
 _NINES = np.array([10.0**digits - 1 for digits in range(2, 10)])
 # How far a value must lie from the rest of its column, in ranges of that rest.
-_OUTLIER_GAP = 5.0
-_SENTINEL_GAP = 1.0
+_OUTLIER_DISTANCE = 5.0
+_SENTINEL_DISTANCE = 1.0
 _MAX_STRAY_VALUES = 3  # At each end of a column. More would be a group of samples.
 _MIN_OTHER_VALUES = 5  # A flag or a grade has no range to lie outside of.
 _SCREENED_ROWS = 500
@@ -95,9 +95,9 @@ def _round_middle(low: float, high: float) -> float:
 
 
 def _are_stray(values: np.ndarray, lowest: float, highest: float) -> bool:
-    gaps = np.maximum(lowest - values, values - highest) / (highest - lowest or np.inf)
-    is_sentinel = _is_nines(values) & ((gaps > _SENTINEL_GAP) | ((values < 0) & (lowest >= 0)))
-    return bool(np.all(is_sentinel | (gaps > _OUTLIER_GAP)))
+    distances = np.maximum(lowest - values, values - highest) / (highest - lowest or np.inf)
+    is_sentinel = _is_nines(values) & ((distances > _SENTINEL_DISTANCE) | ((values < 0) & (lowest >= 0)))
+    return bool(np.all(is_sentinel | (distances > _OUTLIER_DISTANCE)))
 
 
 def _is_nines(values: np.ndarray) -> np.ndarray:

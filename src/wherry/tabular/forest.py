@@ -28,8 +28,8 @@ class Forest(Stage, kind="forest"):
     # A number passes if it is above the threshold, which may be infinite.
     number_columns: np.ndarray
     thresholds: np.ndarray
-    gap_passes: np.ndarray
-    # A category passes unless its code is in the test's row of `failing_codes`. A gap passes.
+    missing_passes: np.ndarray
+    # A category passes unless its code is in the test's row of `failing_codes`. A missing value passes.
     category_columns: np.ndarray
     failing_codes: np.ndarray  # Packed by `np.packbits`, lowest bit first.
 
@@ -62,13 +62,13 @@ class Forest(Stage, kind="forest"):
     def _passes(self, X: np.ndarray) -> np.ndarray:
         """Of the shape (tests, rows)."""
         columns = np.ascontiguousarray(X.T)
-        is_gap = np.isnan(columns)
+        is_missing = np.isnan(columns)
         passes = np.empty((len(self.thresholds) + len(self.category_columns), len(X)), bool)
         on_numbers = passes[: len(self.thresholds)]
         for column, tests in self._number_tests:
             np.greater(columns[column], self.thresholds[tests, None], out=on_numbers[tests])
-        if is_gap.any():
-            on_numbers |= is_gap[self.number_columns] & self.gap_passes[:, None]
+        if is_missing.any():
+            on_numbers |= is_missing[self.number_columns] & self.missing_passes[:, None]
         on_categories = passes[len(self.thresholds) :]
         for column, tests, passing_codes in self._category_tests:
             other = passing_codes.shape[1] - 1

@@ -18,7 +18,7 @@ from wherry.tabular.trees import Trees
 MAX_LEAVES = 256  # A leaf's number is one byte.
 
 # The bits of LightGBM's `decision_type`.
-_IS_CATEGORY, _GAP_GOES_LEFT, _HAS_SEEN_GAPS = 1, 2, 8
+_IS_CATEGORY, _MISSING_GOES_LEFT, _HAS_SEEN_MISSING = 1, 2, 8
 _EMPTY_TREE = "\nnum_leaves=1\nleaf_value=0\nleaf_count=0\n"
 
 
@@ -43,9 +43,9 @@ def forest_of(models: Sequence[Trees], X: np.ndarray) -> Forest:
     is_number = ~is_category & ~all_pass & ~none_pass
     leaf_values = np.where(is_small & text.is_split[:, :1], 0, text.by_leaf("leaf_value", float))
 
-    # Trees that saw no gap in a column read one as 0.
-    gap_passes = np.where(decisions & _HAS_SEEN_GAPS, decisions & _GAP_GOES_LEFT == 0, thresholds < 0)
-    number_tests = np.stack([columns, thresholds, gap_passes], -1)
+    # Trees that saw no missing value in a column read one as 0.
+    missing_passes = np.where(decisions & _HAS_SEEN_MISSING, decisions & _MISSING_GOES_LEFT == 0, thresholds < 0)
+    number_tests = np.stack([columns, thresholds, missing_passes], -1)
     number_tests[is_number, 1] = _group_means(X, columns[is_number], thresholds[is_number])
     number_tests[all_pass] = (0, -np.inf, True)
     number_tests[none_pass] = (0, np.inf, False)
@@ -62,7 +62,7 @@ def forest_of(models: Sequence[Trees], X: np.ndarray) -> Forest:
         leaf_values=leaf_values,
         number_columns=number_tests[:, 0].astype(np.int32),
         thresholds=number_tests[:, 1].copy(),
-        gap_passes=number_tests[:, 2] > 0,
+        missing_passes=number_tests[:, 2] > 0,
         category_columns=category_tests[:, 0].astype(np.int32),
         failing_codes=category_tests[:, 1:].astype("<u4", order="C").view(np.uint8),
     )
@@ -139,7 +139,7 @@ def _group_means(X: np.ndarray, columns: np.ndarray, thresholds: np.ndarray) -> 
         n_below = np.searchsorted(values, thresholds[columns == column], "right")
         starts = np.clip(n_below - MIN_GROUP // 2, 0, len(values) - MIN_GROUP)
         around = values[starts[:, None] + np.arange(MIN_GROUP)].mean(1)
-        # A split with all values on one side only parts them from the gaps.
+        # A split with all values on one side only parts them from the missing values.
         means[columns == column] = np.select([n_below == 0, n_below == len(values)], [-np.inf, np.inf], around)
     return means
 

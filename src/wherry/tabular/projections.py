@@ -24,7 +24,6 @@ _DENSE_PENALTY = 5.0
 _SELF_TRAINING_ROUNDS = 3
 _COMPONENT_COLUMNS = 2000  # Of a sparse view, whose commonest columns come first.
 _MIN_TARGET_ROWS = 16
-_NO_DOMAIN = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +51,10 @@ class Scoring:
     def _held_out(self, source: Any, plain: Linear) -> np.ndarray:
         y = self._sample.y
         fold = stratified_folds(y, _FOLDS)
-        scores = plain(source, _NO_DOMAIN)  # A class's only row cannot be held out.
+        scores = plain.transform(source)  # A class's only row cannot be held out.
         for k in np.unique(fold[fold >= 0]):
             model = fit_scores(source[fold != k], y[fold != k], self._sample.n_classes)
-            scores[fold == k] = model(source[fold == k], _NO_DOMAIN)
+            scores[fold == k] = model.transform(source[fold == k])
         return scores
 
     def evidence(self) -> float:
@@ -85,12 +84,12 @@ class Scoring:
         share = min(1, n_source / target.shape[0])  # The target must not outweigh the sources.
         model = plain
         for _ in range(_SELF_TRAINING_ROUNDS):
-            probabilities = _probabilities(model(target, _NO_DOMAIN))
+            probabilities = _probabilities(model.transform(target))
             second, first = np.sort(probabilities, 1)[:, -2:].T
             y = np.r_[sample.y, probabilities.argmax(1)]
             model = fit_scores(view, y, sample.n_classes, np.r_[np.ones(n_source), share * (first - second)])
         # A model is too sure of the labels that it was taught, so its scores get their earlier spread back.
-        factor = min(1, _spread(plain(target, _NO_DOMAIN)) / _spread(model(target, _NO_DOMAIN)))
+        factor = min(1, _spread(plain.transform(target)) / _spread(model.transform(target)))
         return Linear(factor * model.weights, factor * model.bias)
 
 

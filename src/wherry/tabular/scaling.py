@@ -1,4 +1,4 @@
-"""Robust z-scores of a table's numbers, shared by all domains or corrected for each. Gaps and categories stay."""
+"""Robust z-scores of a table's numbers, shared by all domains or corrected for each. Missing values and categories stay."""
 
 from dataclasses import dataclass, replace
 

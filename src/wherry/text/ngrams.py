@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wherry.data.table_gaps import least_count
+from wherry.data.table_imputer import min_count
 
 _BITS = 22
 _BUCKETS = 2**_BITS  # So many for words, and as many again for characters.
@@ -47,7 +47,7 @@ class NgramVocabulary:
     def of(cls, texts: Sequence[str], max_size: int) -> "NgramVocabulary":
         distinct = list(set(texts))  # A name does not become common by being in many copies of one text.
         frequencies = np.bincount(count_ngrams(distinct).indices, minlength=1)
-        is_common = frequencies >= least_count(len(distinct))
+        is_common = frequencies >= min_count(len(distinct))
         is_common[0] = True  # So that there is a column even if the texts share nothing.
         common = np.flatnonzero(is_common)
         kept = common[np.argsort(-frequencies[common], kind="stable")[:max_size]]

@@ -6,7 +6,7 @@ import msgspec
 
 from wherry.assess.cells import Cells
 from wherry.assess.column_profiles import ColumnProfiles
-from wherry.assess.profile import Profile
+from wherry.assess.profile import RowProfile
 from wherry.base.predictor import Predictor
 from wherry.storage.model_file import State
 from wherry.workflow.inputs import Inputs, Rows
@@ -15,12 +15,12 @@ from wherry.workflow.sampling import sample_vectors
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    profile: Profile | None = None  # Of whole rows.
+    profile: RowProfile | None = None  # Of whole rows.
     columns: ColumnProfiles | None = None
 
     @classmethod
     def of(cls, estimator: Predictor, inputs: Inputs, target: Rows) -> "Baseline":
-        profile = Profile.of(sample_vectors(estimator, target.X), is_saved=True)
+        profile = RowProfile.of(sample_vectors(estimator, target.X), is_saved=True)
         cells = Cells.of(target.domain)
         return cls(profile, None if cells is None else ColumnProfiles.of(cells, inputs.schema))
 
@@ -31,5 +31,5 @@ class Baseline:
     def from_state(cls, state: State | None) -> "Baseline":
         if state is None:  # An estimator's own `save` writes none.
             return cls()
-        profile = state["profile"] and Profile(**state["profile"])
+        profile = state["profile"] and RowProfile(**state["profile"])
         return cls(profile, state["columns"] and msgspec.convert(state["columns"], ColumnProfiles))

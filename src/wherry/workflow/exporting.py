@@ -14,7 +14,7 @@ from wherry.core.errors import InputError, InputWarning, listed
 from wherry.export.columns import table_rows
 from wherry.export.graph import Graph, Value, look_up
 from wherry.export.stages import convert, run
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.shallow.chain import Chain
 from wherry.storage.files import replacing
 from wherry.storage.outputs import require_replaceable
@@ -35,7 +35,7 @@ def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *
     predictor = estimator.predictor()
     graph = Graph()
     dtype = np.float64 if float64 else np.float32
-    with step("Exporting"):
+    with track("Exporting"):
         if isinstance(predictor, Chain):
             X = _reduced(_rows(graph, inputs, dtype), predictor.reduction)
             probabilities = run([*predictor.preprocessing, *predictor.classifier], X)
@@ -63,11 +63,11 @@ def _rows(graph: Graph, inputs: Inputs, dtype: DTypeLike) -> Value:
         assert inputs.width is not None
         meaning = f"Frozen features, made with {inputs.recipe}." if inputs.recipe else "One row of features per sample."
         return graph.input("X", dtype, [inputs.width], meaning).astype(np.float64)
-    encoder = inputs.vocabulary or inputs.completion
+    encoder = inputs.vocabulary or inputs.imputer
     X = table_rows(graph, inputs.schema, encoder.categories if encoder else [], dtype)
-    if inputs.completion and not inputs.vocabulary:
-        sizes = [len(values) for values in inputs.completion.categories]
-        return convert(Dense(inputs.completion.means, np.empty(0, np.int64), sizes), X)
+    if inputs.imputer and not inputs.vocabulary:
+        sizes = [len(values) for values in inputs.imputer.categories]
+        return convert(Dense(inputs.imputer.means, np.empty(0, np.int64), sizes), X)
     return X
 
 

@@ -24,7 +24,7 @@ class Gathered:
     sources: list[Domain]  # Labelled rows only; `y` holds positions in `classes`.
     target: Domain  # Without labels.
     classes: np.ndarray
-    answers: np.ndarray | None  # The target's own labels as `encode` gives them. They only ever score a result.
+    y_true: np.ndarray | None  # The target's own labels as `encode` gives them. They only ever score a result.
     unlabelled: int  # Source rows that were left out.
     checks: list[Check]
     given: GivenLabels | None  # Target labels to learn from. Their rows have no answer.
@@ -62,9 +62,9 @@ def gather(sources: Any, target: Any, reader: Reader, request: LabelRequest | No
         unlearnt = new.y.astype(object)
         unlearnt[given.rows] = None
         new = replace(new, y=unlearnt)
-    answers = _answers(new, labelled, given.classes if given else classes, reader.notes)
+    y_true = _true_labels(new, labelled, given.classes if given else classes, reader.notes)
     new = replace(new, y=None)
-    return Gathered(labelled, new, classes, answers, unlabelled, check_columns(labelled, new, reader.schema), given)
+    return Gathered(labelled, new, classes, y_true, unlabelled, check_columns(labelled, new, reader.schema), given)
 
 
 def _without(target: Domain, sources: list[Domain], notes: list[str]) -> list[Domain]:
@@ -83,33 +83,33 @@ def _named(sources: Any) -> list[tuple[str, Any]]:
     return [(f"source {number}", given) for number, given in enumerate(several, 1)]
 
 
-def _answers(target: Domain, sources: list[Domain], classes: np.ndarray, notes: list[str]) -> np.ndarray | None:
+def _true_labels(target: Domain, sources: list[Domain], classes: np.ndarray, notes: list[str]) -> np.ndarray | None:
     """The real labels of the target's rows that the fit does not see labelled."""
     if target.y is None:
         return None
-    answers = encode(target.y, classes)
-    is_filler = are_fillers(target.y) & (answers >= 0)
+    y_true = encode(target.y, classes)
+    is_filler = are_fillers(target.y) & (y_true >= 0)
     if is_filler.any():
         fillers = listed(dict.fromkeys(target.y[is_filler].tolist()))
         notes.append(f"Rows of {target.name} that are not scored, since {fillers} is no label: {is_filler.sum():,}.")
-        answers[is_filler] = MISSING
-    is_scored = (answers >= 0).any()
-    strange = dict.fromkeys(target.y[answers == UNKNOWN].tolist())
+        y_true[is_filler] = MISSING
+    is_scored = (y_true >= 0).any()
+    unknown_labels = dict.fromkeys(target.y[y_true == UNKNOWN].tolist())
     # A target's subfolders need not be classes.
-    if strange and (is_scored or not target.is_images):
+    if unknown_labels and (is_scored or not target.is_images):
         outcome = "They count as wrong in the accuracy." if is_scored else "So no accuracy is measured."
-        notes.append(f"{target.name} has labels that no source has: {listed(strange)}. {outcome}")
+        notes.append(f"{target.name} has labels that no source has: {listed(unknown_labels)}. {outcome}")
     if not is_scored:
         return None
-    if len(answers) >= _MIN_ROWS_OF_ONE_LABEL and (answers == answers[0]).all():
+    if len(y_true) >= _MIN_ROWS_OF_ONE_LABEL and (y_true == y_true[0]).all():
         notes.append(
             f"Every row of {target.name} has the label {listed(target.y[:1])}. "
             "If that only fills the column, the measured accuracy means nothing."
         )
-    is_seen = seen_rows(sources, target) & (answers != MISSING)
+    is_seen = seen_rows(sources, target) & (y_true != MISSING)
     if is_seen.any():
         notes.append(
             f"Rows of {target.name} that a source holds too, and that are left out of the score: {is_seen.sum():,}."
         )
-        answers[is_seen] = MISSING
-    return answers if (answers >= 0).any() else None
+        y_true[is_seen] = MISSING
+    return y_true if (y_true >= 0).any() else None

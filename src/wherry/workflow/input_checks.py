@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from wherry.core.errors import listed
 from wherry.data.domain import Domain
 from wherry.data.schema import Schema
-from wherry.data.table_gaps import common_values
+from wherry.data.table_imputer import common_values
 from wherry.workflow.leaks import label_copies
 
 _MAX_UNSEEN_SHARE = 0.25  # Of a category's cells, with values that the other domains lack.

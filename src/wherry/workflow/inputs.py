@@ -19,16 +19,15 @@ from wherry.data.media import Media
 from wherry.data.pixels import fault_of
 from wherry.data.schema import Kind, Schema
 from wherry.data.table_codes import Columns, Vocabulary
-from wherry.data.table_gaps import Completion
+from wherry.data.table_imputer import ImputingEncoder
 from wherry.frozen.image_recipe import ImageRecipe, recipes_agree
 from wherry.runtime import processes
 from wherry.runtime.prefetch import prefetch
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.storage.model_file import State
 
 if TYPE_CHECKING:
     from wherry.base.estimator import Adapter
-    from wherry.deep.embedding import Embedder
     from wherry.frozen.encoder import Embedded
     from wherry.workflow.media_encoder import MediaEncoder
 
@@ -39,12 +38,12 @@ class Rows:
 
     domain: Domain
     X: Any
-    faults: dict[int, str] = field(default_factory=dict)  # Why each unreadable sample is so, by its position.
+    errors: dict[int, str] = field(default_factory=dict)  # Why each unreadable sample is so, by its position.
     decisions: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if len(self.faults) == len(self.domain):
-            raise InputError(f"No image of {self.domain.name} can be read. {self.domain.X[0]}: {self.faults[0]}.")
+        if len(self.errors) == len(self.domain):
+            raise InputError(f"No image of {self.domain.name} can be read. {self.domain.X[0]}: {self.errors[0]}.")
 
     @property
     def notes(self) -> list[str]:
@@ -53,7 +52,7 @@ class Rows:
 
     @property
     def readable(self) -> np.ndarray:
-        return ~np.isin(np.arange(len(self.domain)), list(self.faults))
+        return ~np.isin(np.arange(len(self.domain)), list(self.errors))
 
     @property
     def labels(self) -> np.ndarray:
@@ -61,7 +60,7 @@ class Rows:
 
     @property
     def skipped(self) -> list[dict[str, str]]:
-        return [{"path": str(self.domain.X[row]), "reason": reason} for row, reason in self.faults.items()]
+        return [{"path": str(self.domain.X[row]), "reason": reason} for row, reason in self.errors.items()]
 
 
 @dataclass(eq=False)
@@ -69,8 +68,8 @@ class Inputs:
     width: int | None = None  # Of a row of features, once known.
     tables: TableSettings = field(default_factory=TableSettings)
     schema: Schema | None = None
-    completion: Completion | None = None  # For a method that takes only numbers. None if no source was a table.
-    vocabulary: Vocabulary | None = None  # In its place, for a method that takes gaps and categories.
+    imputer: ImputingEncoder | None = None  # For a method that takes only numbers. None if no source was a table.
+    vocabulary: Vocabulary | None = None  # In its place, for a method that takes missing values and categories.
     media: "MediaEncoder | None" = None  # For a table's columns of texts and images, if any is used.
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
@@ -78,12 +77,12 @@ class Inputs:
     keeps_images: bool = False  # The method takes images themselves, and not their frozen features.
     device: str = "auto"
     notes: list[str] = field(default_factory=list)  # What `settle` decided for the user.
-    _embedder: "Embedder | None" = field(default=None, repr=False)
+    _image_encoder: "Embedder | None" = field(default=None, repr=False)
 
     @property
-    def embedder(self) -> "Embedder | None":
+    def image_encoder(self) -> "Embedder | None":
         """None until images have been embedded."""
-        return self._embedder
+        return self._image_encoder
 
     def settle(
         self, domains: Sequence[Domain], estimator: "Adapter", images: ImageSettings, harmful: Sequence[Domain] = ()
@@ -110,11 +109,11 @@ class Inputs:
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
         self.width = stated[0] if stated else max((_width(domain.X) for domain in matrices), default=None)
         if tables := [source for source in domains[:-1] if source.categories is not None]:
-            encoder: Completion | Vocabulary
-            if estimator.takes_gaps:
+            encoder: ImputingEncoder | Vocabulary
+            if estimator.takes_missing_values:
                 encoder = self.vocabulary = Vocabulary.of(tables)
             else:
-                encoder = self.completion = Completion.of(tables)
+                encoder = self.imputer = ImputingEncoder.of(tables)
             self.width = encoder.width + len(self._media_names)
             if not tables[0].X.shape[1] and not any(encoder.categories) and not self.media:
                 raise InputError(
@@ -179,13 +178,13 @@ class Inputs:
             if self.vocabulary and self.vocabulary.categories:
                 raise InputError(f"{domain.name} is an array, but the sources have categories. Give it as a table.")
             return Rows(domain, domain.X)
-        encoder = self.vocabulary or self.completion
+        encoder = self.vocabulary or self.imputer
         if encoder:
             notes: list[str] = []
             return Rows(domain, encoder.encode(domain, self.schema, notes), decisions=notes)
-        has_gaps = np.isnan(domain.X).any(0)
-        if domain.categories.size or has_gaps.any():
-            names = [*compress(self.schema.numbers, has_gaps), *self.schema.categories] if self.schema else []
+        has_missing = np.isnan(domain.X).any(0)
+        if domain.categories.size or has_missing.any():
+            names = [*compress(self.schema.numbers, has_missing), *self.schema.categories] if self.schema else []
             place = f" in {listed(names)}" if names else ""
             raise InputError(
                 f"{domain.name} has empty cells or categories{place}, and the sources were no tables that show how "
@@ -198,17 +197,17 @@ class Inputs:
             raise InputError(
                 f"{domain.name} holds images, but the model was made from features. Give it such features."
             )
-        features, faults = self._embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
-        assert self._embedder is not None
-        return Rows(replace(domain, recipe=str(self._embedder.stated_recipe)), features, faults)
+        features, errors = self._embed([Path(path) for path in domain.X], f"Embedding {domain.name}")
+        assert self._image_encoder is not None
+        return Rows(replace(domain, recipe=str(self._image_encoder.stated_recipe)), features, errors)
 
     def _embed(self, paths: list[Path], description: str) -> "Embedded":
-        from wherry.deep.embedding import Embedder
+        from wherry.deep.embedding import ImageEncoder
 
         assert self.images is not None
-        self._embedder = self._embedder or Embedder(self.images, self.device, self.checksum)
-        self.checksum = self._embedder.checksum
-        return self._embedder.embed(paths, description)
+        self._image_encoder = self._image_encoder or ImageEncoder(self.images, self.device, self.checksum)
+        self.checksum = self._image_encoder.checksum
+        return self._image_encoder.embed(paths, description)
 
     def to_state(self) -> State:
         # How one file was saved says nothing of tomorrow's, so only the roles of columns are kept.
@@ -218,7 +217,7 @@ class Inputs:
             "width": self.width,
             "roles": roles,
             "schema": self.schema and self.schema.to_state(),
-            "completion": self.completion and asdict(self.completion),
+            "completion": self.imputer and asdict(self.imputer),
             "vocabulary": self.vocabulary and asdict(self.vocabulary),
             "media": self.media and self.media.to_state(),
             "images": images,
@@ -233,7 +232,7 @@ class Inputs:
             width=state["width"],
             tables=TableSettings(**state["roles"]),
             schema=state["schema"] and Schema.from_state(state["schema"]),
-            completion=state["completion"] and Completion(**state["completion"]),
+            imputer=state["completion"] and ImputingEncoder(**state["completion"]),
             vocabulary=state["vocabulary"] and Vocabulary(**state["vocabulary"]),
             media=state["media"] and _media_encoder(state["media"]),
             images=state["images"] and ImageSettings(**state["images"]),
@@ -270,14 +269,14 @@ def _screened(domain: Domain) -> Rows:
     """Find the unreadable images now, not in the middle of training."""
     rows = range(len(domain))[processes.rank() :: processes.process_count()]
     own: dict[int, str] = {}
-    with step(f"Checking {domain.name}", len(rows)) as advance:
+    with track(f"Checking {domain.name}", len(rows)) as advance:
         checked = prefetch(fault_of, (domain.X[row] for row in rows), os.cpu_count() or 1, ahead=256)
-        for row, fault in zip(rows, checked, strict=True):
-            if fault:
-                own[row] = fault
+        for row, error in zip(rows, checked, strict=True):
+            if error:
+                own[row] = error
             advance(1)
-    faults = dict(sorted(pair for share in processes.gather(own) for pair in share.items()))
-    return Rows(domain, np.delete(domain.X, list(faults)), faults)
+    errors = dict(sorted(pair for shard in processes.gather(own) for pair in shard.items()))
+    return Rows(domain, np.delete(domain.X, list(errors)), errors)
 
 
 def _width(X: Any) -> int:

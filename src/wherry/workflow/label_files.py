@@ -19,7 +19,7 @@ from wherry.storage.outputs import PREDICTIONS_HEADER
 ID, LABEL = "id", "label"
 _SPREADSHEET_ENCODING = "cp1252"  # Of Excel's plain CSV in Western Europe and the Americas.
 _ROUNDING = 0.01  # A spreadsheet saves numbers as it shows them.
-_MAX_CHANGED_SHARE = 0.25  # Of the rows. A person may mend a few, but in another target most differ.
+_MAX_CHANGED_SHARE = 0.25  # Of the rows. A person may correct a few, but in another target most differ.
 _COMPARED_ROWS = 200
 
 

@@ -158,14 +158,14 @@ def label(
     data = replace(data, checks=[*data.checks, *loop.checks()])
     predicted = found.codes[new.readable]
     classes = data.given.classes if data.given else data.classes
-    answers = None if data.answers is None else recode(data.answers[new.readable], classes, estimator.classes_)
-    summary = summarise(estimator, data, labelled, new, inputs, reader) | score(predicted, answers)
+    y_true = None if data.y_true is None else recode(data.y_true[new.readable], classes, estimator.classes_)
+    summary = summarise(estimator, data, labelled, new, inputs, reader) | score(predicted, y_true)
     if "estimated_accuracy" in summary:
         summary |= estimate_classes(found)
     summary |= loop.summary()
     summary["seconds"] = seconds
     found = loop.with_given(found)
-    material = partial(_material, estimator, inputs, labelled, new, summary, found, answers)
+    material = partial(_material, estimator, inputs, labelled, new, summary, found, y_true)
     result = Result(**vars(found), model=model, summary=summary, _material=material, _loop=loop, _out=out)
     for note in summary["notes"]:
         warnings.warn(note, InputWarning, stacklevel=2)

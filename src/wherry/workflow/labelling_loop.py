@@ -12,7 +12,7 @@ from wherry.base.estimator import Adapter
 from wherry.core.errors import InputError, listed
 from wherry.data.classes import encode
 from wherry.few_labels.learner import Learner, Learnt
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.workflow.given_labels import GivenLabels
 from wherry.workflow.input_checks import Check
 from wherry.workflow.inputs import Rows
@@ -62,7 +62,7 @@ class Loop:
         classes = np.r_[known, self.given.classes[is_new]]
         y = encode(self.given.classes, classes)[self.given.codes]
         positions = np.cumsum(readable)[self.given.rows] - 1
-        with step("Learning from the target labels"):
+        with track("Learning from the target labels"):
             return self._learner.learn(positions[is_usable], y[is_usable], classes)
 
     def estimator(self) -> Adapter:
@@ -84,7 +84,7 @@ class Loop:
         is_eligible = self.worksheet.index.askable()
         is_eligible[list(self.worksheet.filled)] = False
         readable = self.target.readable
-        with step("Choosing the samples to label"):
+        with track("Choosing the samples to label"):
             chosen = self._learner.ask(count, novelty[readable], is_eligible[readable], self._learnt)
         return np.flatnonzero(readable)[chosen]
 

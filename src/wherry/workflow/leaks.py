@@ -24,7 +24,7 @@ _CONTINUOUS_SHARE = 0.7
 _MIN_CONTINUOUS_COLUMNS = 3
 _MIN_ROWS_PER_CLASS = 10
 _MIN_ROWS_PER_VALUE = 5
-_MAX_GAP_SHARE = 0.25
+_MAX_MISSING_SHARE = 0.25
 
 
 def same_place(source: Any, target: Any) -> bool:
@@ -174,14 +174,14 @@ def label_copies(sources: Sequence[Domain], names: list[str]) -> list[str]:
 
 
 def _follows_class(columns: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Which columns vary, and have one value for each class but for a few gaps. A class's value may be a gap."""
-    is_gap = (columns != columns) | (columns == "")
+    """Which columns vary, and have one value for each class but for a few missing values. A class's value may be a missing value."""
+    is_missing = (columns != columns) | (columns == "")
     by_class = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
-    first_filled = np.array([rows[is_gap[rows].argmin(0)] for rows in by_class])[codes]
+    first_filled = np.array([rows[is_missing[rows].argmin(0)] for rows in by_class])[codes]
     usual = np.take_along_axis(columns, first_filled, 0)
-    is_usually_gap = np.take_along_axis(is_gap, first_filled, 0)
-    agrees = ((columns == usual) | is_gap).all(0)
-    has_few_gaps = (is_gap & ~is_usually_gap).mean(0) <= _MAX_GAP_SHARE
-    is_like_first = (usual == usual[0]) | (is_usually_gap & is_usually_gap[0])
-    counts = [(side & (is_gap == is_usually_gap)).sum(0) for side in (is_like_first, ~is_like_first)]
-    return np.asarray(agrees & has_few_gaps & (np.minimum(*counts) >= _MIN_ROWS_PER_VALUE))
+    is_usually_missing = np.take_along_axis(is_missing, first_filled, 0)
+    agrees = ((columns == usual) | is_missing).all(0)
+    is_seldom_missing = (is_missing & ~is_usually_missing).mean(0) <= _MAX_MISSING_SHARE
+    is_like_first = (usual == usual[0]) | (is_usually_missing & is_usually_missing[0])
+    counts = [(side & (is_missing == is_usually_missing)).sum(0) for side in (is_like_first, ~is_like_first)]
+    return np.asarray(agrees & is_seldom_missing & (np.minimum(*counts) >= _MIN_ROWS_PER_VALUE))

@@ -136,10 +136,10 @@ class MediaEncoder:
 def _image_features(paths: np.ndarray, embed: EmbedImages, place: str, notes: list[str]) -> np.ndarray:
     """A row without a readable image still has its other columns, so it stays, with features of 0."""
     filled = np.flatnonzero(paths != "")
-    found, faults = embed([Path(path) for path in paths[filled]], f"Embedding {place}")
+    found, errors = embed([Path(path) for path in paths[filled]], f"Embedding {place}")
     features = np.zeros((len(paths), found.shape[1]), np.float32)
-    features[np.delete(filled, list(faults))] = found
-    if faults:
-        shown = listed((f"{paths[filled[row]]}: {reason}" for row, reason in faults.items()), 3)
+    features[np.delete(filled, list(errors))] = found
+    if errors:
+        shown = listed((f"{paths[filled[row]]}: {reason}" for row, reason in errors.items()), 3)
         notes.append(f"Unreadable images in {place}, which count as empty cells: {shown}.")
     return features

@@ -11,7 +11,7 @@ from wherry.core.table_settings import TableSettings
 from wherry.data.domain import Domain
 from wherry.data.media import MAX_CHARACTERS
 from wherry.data.table import name_key
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.tabular.projections import Sample, Scoring, fit_components
 from wherry.text.choice import INSTALL, encoder_name
 from wherry.text.ngrams import NgramVocabulary
@@ -92,10 +92,10 @@ def _learn(
     ngrams = None
     if name in sources[0].media.texts:
         size = min(_MAX_NGRAMS, _MAX_WEIGHTS // len(classes))
-        with step(f"Counting the n-grams of {name!r}"):
+        with track(f"Counting the n-grams of {name!r}"):
             ngrams = NgramVocabulary.of([text[:MAX_CHARACTERS] for text in values], size)
     sample = Sample(encoder.views(values, ngrams, embed, repr(name), []), y[chosen], domain[chosen])
-    with step(f"Learning from {name!r}"):
+    with track(f"Learning from {name!r}"):
         scoring = Scoring(sample)
     places = {source: np.flatnonzero(sample.domain == code) for code, source in enumerate(sources)}
     rows = {source: row_in_domain[chosen[own]] for source, own in places.items()}
@@ -113,7 +113,7 @@ def _sampled(values: np.ndarray, y: np.ndarray, budget: int) -> np.ndarray:
 
 
 def _add_column(encoder: MediaEncoder, name: str, learnt: _Learnt, n_components: int) -> None:
-    with step(f"Adapting {name!r}"):
+    with track(f"Adapting {name!r}"):
         scores = learnt.scoring.projections()
         components = fit_components(learnt.sample.views[-1], n_components)
     encoder.columns.append(ColumnEncoder(name, learnt.ngrams, scores, components))

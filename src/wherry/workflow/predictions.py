@@ -104,7 +104,7 @@ def _cells(numbers: np.ndarray) -> Iterator[str]:
 
 def _padded(rows: Rows, values: np.ndarray, blank: float) -> np.ndarray:
     """From one value per readable sample to one per sample."""
-    if not rows.faults:
+    if not rows.errors:
         return values
     padded = np.full((len(rows.domain), *values.shape[1:]), blank, values.dtype)
     padded[rows.readable] = values

@@ -28,9 +28,9 @@ def report_material(
     target: Rows,
     summary: dict[str, Any],
     predictions: Predictions,
-    answers: np.ndarray | None,
+    y_true: np.ndarray | None,
 ) -> Material:
-    """`answers` are those of the target's readable samples."""
+    """`y_true` are those of the target's readable samples."""
     readable = target.readable
     shown = target.domain.take(readable)
     cells = Cells.of(shown)
@@ -48,7 +48,7 @@ def report_material(
         novelty=predictions.novelty[readable],
         images=_images(shown),
         texts=shown.media.texts,
-        answers=answers,
+        y_true=y_true,
     )
 
 

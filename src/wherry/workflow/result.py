@@ -12,7 +12,7 @@ import numpy as np
 from wherry.core.errors import InputWarning
 from wherry.report.material import Material
 from wherry.runtime.processes import is_first_process
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.storage.files import PathLike, replacing
 from wherry.storage.model_file import model_bytes
 from wherry.storage.outputs import require_replaceable, write_csv
@@ -85,7 +85,7 @@ class Result(Predictions):
         """The text of report.html."""
         from wherry.report.page import render
 
-        with step("Writing the report"):
+        with track("Writing the report"):
             return render(self._material())
 
     def save(self, folder: PathLike, *, details: bool = False) -> None:

@@ -63,10 +63,10 @@ class IdIndex:
         first = unknown[0]
         if not class_key(first.id):
             return f"{first.place} has the label {listed([first.label])}, but no id."
-        mend = f"Its ids are such as {listed(self._ids[:3])}. Check that it is the target that was labelled."
+        hint = f"Its ids are such as {listed(self._ids[:3])}. Check that it is the target that was labelled."
         if _ROUNDED.fullmatch(_text(first.id)):
-            mend = "A spreadsheet rounds long numbers: import the column of ids as text."
-        return f"{self._name} has no sample with the id {listed(entry.id for entry in unknown)} ({first.place}). {mend}"
+            hint = "A spreadsheet rounds long numbers: import the column of ids as text."
+        return f"{self._name} has no sample with the id {listed(entry.id for entry in unknown)} ({first.place}). {hint}"
 
     @cached_property
     def _ids(self) -> list[Any]:

@@ -128,10 +128,10 @@ def estimate_classes(predictions: Predictions) -> dict[str, Any]:
     }
 
 
-def score(predicted: np.ndarray, answers: np.ndarray | None) -> dict[str, Any]:
+def score(predicted: np.ndarray, y_true: np.ndarray | None) -> dict[str, Any]:
     """The accuracy on the rows that came with a label, and Wilson's 95% interval."""
-    if answers is None or not (count := int(np.sum(answers != MISSING))):
+    if y_true is None or not (count := int(np.sum(y_true != MISSING))):
         return {}
-    right = int(np.sum(predicted == answers))
-    interval = binomtest(right, count).proportion_ci(method="wilson")
-    return {"accuracy": right / count, "accuracy_interval": list(map(float, interval)), "scored_rows": count}
+    n_correct = int(np.sum(predicted == y_true))
+    interval = binomtest(n_correct, count).proportion_ci(method="wilson")
+    return {"accuracy": n_correct / count, "accuracy_interval": list(map(float, interval)), "scored_rows": count}

@@ -102,7 +102,7 @@ class Worksheet:
 
 
 def _numbers(column: np.ndarray) -> list[Any]:
-    """With the digits of their own type, and empty for a gap."""
+    """With the digits of their own type, and empty for a missing value."""
     return ["" if np.isnan(value) else str(value) for value in column]
 
 

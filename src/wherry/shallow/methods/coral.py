@@ -8,9 +8,9 @@ from scipy import linalg
 from wherry.base.task import Task
 from wherry.core.settings import Positive
 from wherry.numerics.kernels import unit_rows
-from wherry.shallow.embedders import Embedder, after
+from wherry.shallow.embedders import Embedder, transform_task
 from wherry.shallow.geometry import fit_row_space
-from wherry.shallow.scaling import unit_spread
+from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import ByDomain, Linear, Stage, Standardise, run
 from wherry.shallow.svms import best_penalty, fit_one_against_rest, fit_pairwise, suits_kernel_svm
 
@@ -65,7 +65,7 @@ class CORAL(Embedder):
         if len(task.target) < 2:
             return []
         span = fit_row_space(task)
-        task = after(span, task)
+        task = transform_task(span, task)
         recolour = self._covariance_power(task.source, -0.5) @ self._covariance_power(task.target, 0.5)
         shift = task.target.mean(0) - task.source.mean(0) @ recolour
         return [*span, ByDomain(source=[Linear(recolour, shift)], target=[])]
@@ -76,7 +76,7 @@ class CORAL(Embedder):
             return fit_one_against_rest(recoloured, task.y, self.C or 1.0)
         # The target's side of the embedding leaves out A.
         plain = run(embedding, task.source).astype(np.float64)
-        scaler = unit_spread(plain)
+        scaler = unit_total_variance(plain)
         centring = Standardise(recoloured.mean(0, np.float64, keepdims=True), scaler.scale)
         recoloured = centring.transform(recoloured.astype(np.float64))
         kernel = recoloured @ scaler.transform(plain).T

@@ -9,7 +9,7 @@ from wherry.base.task import Task
 from wherry.core.settings import Count, Positive
 from wherry.numerics.subspaces import class_scatters, scatter, top_generalised
 from wherry.shallow.alignment import discrepancy_root, nearest_labels, self_train
-from wherry.shallow.embedders import Embedder, after
+from wherry.shallow.embedders import Embedder, transform_task
 from wherry.shallow.geometry import fit_row_space, fit_unit_rows
 from wherry.shallow.stages import ByDomain, Linear, Stage, run
 
@@ -65,9 +65,9 @@ class JGSA(Embedder):
 
     def _embed(self, task: Task) -> list[Stage]:
         unit = fit_unit_rows(task)
-        task = after(unit, task)
+        task = transform_task(unit, task)
         span = fit_row_space(task)
-        task = after(span, task)
+        task = transform_task(span, task)
         X = task.X.astype(np.float32)
         n_source = len(task.y)
         width = task.X.shape[1]

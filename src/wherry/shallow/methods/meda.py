@@ -9,12 +9,12 @@ import numpy as np
 
 from wherry.base.task import Task
 from wherry.core.settings import Count, Positive, Share, Weight
-from wherry.numerics.calibration import SHARPNESS_ROWS
+from wherry.numerics.calibration import TEMPERATURE_ROWS
 from wherry.numerics.discrepancies import in_sample_a_distance
 from wherry.numerics.neighbours import EXACT_PAIRS, cosine_graph, k_means, laplacian
 from wherry.numerics.solvers import ExactSolver, KernelSolver, LandmarkSolver
 from wherry.runtime.limits import require_memory
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.shallow.alignment import (
     discrepancy_root,
     fit_readout,
@@ -24,9 +24,9 @@ from wherry.shallow.alignment import (
     source_weight_matrix,
 )
 from wherry.shallow.base import FeatureAdapter
-from wherry.shallow.embedders import after
+from wherry.shallow.embedders import transform_task
 from wherry.shallow.geometry import fit_manifold, fit_unit_rows, spaced_rows
-from wherry.shallow.scaling import Scaling, fit_scaling, unit_spread
+from wherry.shallow.scaling import Scaling, fit_scaling, unit_total_variance
 from wherry.shallow.stages import KernelExpansion, Stage, run
 
 _EXACT_ROWS = 6000
@@ -143,16 +143,16 @@ class MEDA(FeatureAdapter):
         features = fit_scaling(self.scaling, task)
         manifold: list[Stage] = []
         if self.manifold:
-            with step("Finding the manifold"):
+            with track("Finding the manifold"):
                 manifold = fit_manifold(task, self.n_components, features)
         features += manifold
-        in_manifold = after(features, task)
+        in_manifold = transform_task(features, task)
         mu_sample = task
         if self.mu is None:
             mu_sample = in_manifold.sample(_MU_ROWS)
         kernel_space: list[Stage]
         if self._printed:
-            kernel_space = [unit_spread(in_manifold.X)]
+            kernel_space = [unit_total_variance(in_manifold.X)]
         else:
             kernel_space = fit_unit_rows(in_manifold)
         Z = run(kernel_space, in_manifold.X, task.domain).astype(np.float32, copy=False)
@@ -276,6 +276,6 @@ def _default_alignment_weight(task: Task) -> float:
 
 
 def _classifier(task: Task, solver: KernelSolver, coefficients: np.ndarray) -> list[Stage]:
-    n_rows = min(len(task.y), max(SHARPNESS_ROWS, _READOUT_ROWS_PER_CLASS * task.n_classes))
+    n_rows = min(len(task.y), max(TEMPERATURE_ROWS, _READOUT_ROWS_PER_CLASS * task.n_classes))
     scores = solver.basis[:n_rows] @ coefficients
     return [KernelExpansion(*solver.expansion(coefficients)), *fit_readout(scores, task.y[:n_rows])]

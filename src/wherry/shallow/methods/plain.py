@@ -13,7 +13,7 @@ from wherry.numerics.subspaces import principal_directions
 from wherry.shallow.chain import run_in_blocks
 from wherry.shallow.embedders import Embedder
 from wherry.shallow.geometry import RBF_LANDMARKS, spaced_rows
-from wherry.shallow.scaling import unit_spread
+from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import KernelExpansion, Linear, Stage
 from wherry.shallow.svms import fit_one_against_rest, fit_pairwise, suits_kernel_svm
 
@@ -92,7 +92,7 @@ class SVM(Embedder):
         C = self.C or _DEFAULT_PENALTIES[self.kernel]
         if self.kernel == "linear":
             return fit_one_against_rest(task.source, task.y, C)
-        scaler = unit_spread(task.source)
+        scaler = unit_total_variance(task.source)
         scaler.scale /= np.sqrt(2)  # `rbf_kernel` halves the squared distance.
         Z = scaler.transform(task.source).astype(np.float64)
         if not suits_kernel_svm(task):

@@ -7,7 +7,7 @@ import numpy as np
 from wherry.base.task import Task
 from wherry.core.settings import Count, Share, Weight
 from wherry.numerics.subspaces import class_scatters, scatter, top_generalised
-from wherry.shallow.embedders import Embedder, after
+from wherry.shallow.embedders import Embedder, transform_task
 from wherry.shallow.geometry import fit_rbf_features
 from wherry.shallow.stages import Linear, Stage
 
@@ -55,7 +55,7 @@ class SCA(Embedder):
 
     def _embed(self, task: Task) -> list[Stage]:
         features = fit_rbf_features(task)
-        task = after(features, task)
+        task = transform_task(features, task)
         between, within = class_scatters(task.source, task.y)
         means = np.array([task.X[task.domain == domain].mean(0) for domain in np.unique(task.domain)])
         gain = (1 - self.between_weight) * scatter(task.X) / len(task.X) + self.between_weight * between

@@ -8,11 +8,11 @@ import numpy as np
 
 from wherry.base.task import Task
 from wherry.core.settings import Positive
-from wherry.numerics.calibration import fit_sharpness, stratified_folds
-from wherry.runtime.progress import step
+from wherry.numerics.calibration import fit_inverse_temperature, stratified_folds
+from wherry.runtime.progress import track
 from wherry.shallow.base import ShallowAdapter
 from wherry.shallow.logistic import logistic_path
-from wherry.shallow.scaling import unit_spread, z_scores
+from wherry.shallow.scaling import unit_total_variance, z_scores
 from wherry.shallow.stages import Softmax, Stage, UnitRows, run
 
 SourceScaling = Literal["z-scores", "unit-rows", "none"]
@@ -81,11 +81,11 @@ class SourceOnly(ShallowAdapter):
     C: Positive | None = None
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
-        with step("Cross-validating"):
-            self.scaling_, self.C_, sharpness, self.accuracy_ = self._choose(task)
-        with step("Fitting logistic regression"):
+        with track("Cross-validating"):
+            self.scaling_, self.C_, inverse_temperature, self.accuracy_ = self._choose(task)
+        with track("Fitting logistic regression"):
             scaling, X = _scaled(self.scaling_, task.source)
-            return scaling, [*logistic_path(X, task.y, task.n_classes, [self.C_]), Softmax(sharpness)]
+            return scaling, [*logistic_path(X, task.y, task.n_classes, [self.C_]), Softmax(inverse_temperature)]
 
     def _choose(self, task: Task) -> tuple[SourceScaling, float, float, float]:
         """The strongest penalty within a standard error of the best accuracy, as that transfers best to a new domain.
@@ -120,8 +120,8 @@ class SourceOnly(ShallowAdapter):
             if len(tried) > 1 and tried[-1].accuracy <= tried[-2].accuracy + standard_error / 2:
                 break
         chosen = next(choice for choice in tried if choice.accuracy >= best - standard_error)
-        sharpness = fit_sharpness(chosen.held_out_logits[is_tested], y[is_tested])
-        return chosen.scaling, chosen.C, sharpness, chosen.accuracy
+        inverse_temperature = fit_inverse_temperature(chosen.held_out_logits[is_tested], y[is_tested])
+        return chosen.scaling, chosen.C, inverse_temperature, chosen.accuracy
 
     def diagnostics(self) -> dict[str, Any]:
         return {"scaling": self.scaling_, "C": self.C_, "source_accuracy": self.accuracy_}
@@ -135,7 +135,7 @@ def _scaled(scaling: SourceScaling, X: np.ndarray) -> tuple[list[Stage], np.ndar
     elif scaling == "unit-rows":
         stages.append(UnitRows())
     X = run(stages, X)
-    scaler = unit_spread(X)
+    scaler = unit_total_variance(X)
     return [*stages, scaler], scaler.transform(X).astype(np.float32, copy=False)
 
 

@@ -13,7 +13,7 @@ from wherry.core.errors import InputError, reading
 from wherry.frozen.encoder import FrozenEncoder
 from wherry.numerics.kernels import unit_rows
 from wherry.runtime.blocks import row_blocks
-from wherry.runtime.progress import step
+from wherry.runtime.progress import track
 from wherry.text.sentences.networks import POOLING, TOKENIZER, Forward, checksum_of, open_network
 
 MAX_TOKENS = 256
@@ -34,7 +34,7 @@ class SentenceEncoder(FrozenEncoder[str]):
     def __init__(self, name: str, checksum: str | None = None) -> None:
         """`name` is a Hugging Face name or a folder, and `checksum` that of the encoder that a model was made with."""
         self.name = name
-        with step(f"Loading {name}"), reading(name, "a text encoder", _OFFLINE):
+        with track(f"Loading {name}"), reading(name, "a text encoder", _OFFLINE):
             folder, self._network = open_network(name)
             self.checksum = checksum_of([self._network.path, folder / TOKENIZER])
             config = self._network.config
@@ -48,7 +48,7 @@ class SentenceEncoder(FrozenEncoder[str]):
                 "Give the folder of the original with --text-encoder, or make the model again."
             )
         self._pools_first_token = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-        self.recipe = f"text {_RECIPE_VERSION} {self.checksum} {MAX_TOKENS} {bool(self._pools_first_token)}"
+        self.cache_name = f"text {_RECIPE_VERSION} {self.checksum} {MAX_TOKENS} {bool(self._pools_first_token)}"
 
     @cached_property
     def _hidden_states(self) -> Forward:

@@ -11,30 +11,30 @@ from wherry.data.domain import Domain
 from wherry.data.schema import Schema
 from wherry.storage.model_file import MIN_GROUP
 
-_MOST_CATEGORIES = 100
+_MAX_CATEGORIES = 100
 # A value of fewer than `MIN_GROUP` rows may be personal, so it is never stored or shown. Tiny tables go by the share.
 _MIN_SHARE = 0.1
 
 
-def least_count(n_rows: int) -> float:
+def min_count(n_rows: int) -> float:
     """In how many rows a value must be, not to be rare."""
     return max(2, min(MIN_GROUP, _MIN_SHARE * n_rows))
 
 
 def common_values(column: np.ndarray) -> list[str]:
     """The values of a category that are not rare, the commonest first."""
-    least = least_count(len(column))
+    least = min_count(len(column))
     counted = sorted(Counter[str](column).items(), key=lambda item: (-item[1], item[0]))
     return [value for value, count in counted if count >= least]
 
 
 @dataclass(frozen=True, eq=False)
-class Completion:
+class ImputingEncoder:
     means: np.ndarray  # Of each numeric column.
     categories: list[list[str]]  # Of each category column: the values that get a column of their own.
 
     @classmethod
-    def of(cls, tables: Sequence[Domain]) -> "Completion":
+    def of(cls, tables: Sequence[Domain]) -> "ImputingEncoder":
         from sklearn.impute import SimpleImputer
 
         numbers = np.vstack([table.X for table in tables])
@@ -42,7 +42,7 @@ class Completion:
         columns = np.vstack([table.categories for table in tables if table.categories is not None]).T
         return cls(
             imputer.fit(numbers).statistics_.astype(float) if numbers.size else np.empty(0),
-            [sorted(common_values(column)[:_MOST_CATEGORIES]) for column in columns],
+            [sorted(common_values(column)[:_MAX_CATEGORIES]) for column in columns],
         )
 
     @property
@@ -51,11 +51,11 @@ class Completion:
 
     def encode(self, table: Domain, schema: Schema | None, notes: list[str]) -> np.ndarray:
         X = table.X
-        is_gap = np.isnan(X)
-        if is_gap.any():
-            counts = _by_column(is_gap.sum(0), schema.numbers if schema else None)
+        is_missing = np.isnan(X)
+        if is_missing.any():
+            counts = _by_column(is_missing.sum(0), schema.numbers if schema else None)
             notes.append(f"Empty cells of {table.name}, filled with the sources' mean of their column: {counts}.")
-            X = np.where(is_gap, self.means.astype(X.dtype), X)
+            X = np.where(is_missing, self.means.astype(X.dtype), X)
         if not self.categories or table.categories is None:
             return np.asarray(X)
         completed = np.zeros((len(X), self.width), X.dtype)
