@@ -30,13 +30,17 @@ class Cells:
             return None
         if domain.categories is None:
             cells = cls(domain.X, np.empty((len(domain), 0), object), is_table=False)
-            return cells if cells.width <= _MAX_ARRAY_COLUMNS else None
+            if cells.width <= _MAX_ARRAY_COLUMNS:
+                return cells
+            return None
         numbers = domain.X
         if domain.media.texts:
             lengths = [[len(text) or np.nan for text in column] for column in domain.media.texts.values()]
             numbers = np.column_stack([numbers, *lengths])
         cells = cls(numbers, domain.categories, is_table=True, media=domain.media)
-        return cells if 0 < cells.width <= _MAX_TABLE_COLUMNS else None
+        if 0 < cells.width <= _MAX_TABLE_COLUMNS:
+            return cells
+        return None
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
@@ -59,7 +63,9 @@ class Cells:
     def column(self, index: int) -> np.ndarray:
         """A view, which can be written to."""
         n_numbers = self.numbers.shape[1]
-        return self.numbers[:, index] if index < n_numbers else self.categories[:, index - n_numbers]
+        if index < n_numbers:
+            return self.numbers[:, index]
+        return self.categories[:, index - n_numbers]
 
     def take(self, rows: np.ndarray) -> "Cells":
         """A copy of the rows at these positions."""
@@ -82,7 +88,9 @@ class Cells:
         return self.take(np.random.default_rng(0).choice(len(self), min(n_rows, len(self)), replace=False))
 
     def to_domain(self) -> Domain:
-        categories = self.categories if self.is_table else None
+        categories = None
+        if self.is_table:
+            categories = self.categories
         return Domain("a sample", self.numbers[:, : self._n_own_numbers], categories=categories, media=self.media)
 
     def names(self, schema: Schema | None) -> list[str]:
@@ -93,4 +101,6 @@ class Cells:
 
 def date_features(schema: Schema | None) -> set[str]:
     """The names of the columns that were made from dates."""
-    return set(schema.numbers) - set(schema.named(Kind.NUMBER)) if schema else set()
+    if schema:
+        return set(schema.numbers) - set(schema.named(Kind.NUMBER))
+    return set()

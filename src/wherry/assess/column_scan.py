@@ -68,7 +68,9 @@ class ColumnScan:
         if len(keys) > REFERENCE_ROWS:
             kept = np.sort(np.argpartition(keys, REFERENCE_ROWS)[:REFERENCE_ROWS])
         is_old = kept < len(self._keys)
-        parts = [] if self.sample is None else [self.sample.take(kept[is_old])]
+        parts = []
+        if self.sample is not None:
+            parts = [self.sample.take(kept[is_old])]
         self.sample = Cells.joined([*parts, block.take(kept[~is_old] - len(self._keys))])
         self._keys = keys[kept]
 

@@ -91,7 +91,9 @@ def _change(profile: ColumnProfile, n_rows: int, column: np.ndarray, limits: _Li
         values = sorted_numbers(column)
         n_missing = len(column) - len(values)
         # Dates move on by their nature.
-        in_values = None if profile.is_date else _number_change(profile, n_filled, values, limits)
+        in_values = None
+        if not profile.is_date:
+            in_values = _number_change(profile, n_filled, values, limits)
     else:
         counted = count_categories(column)
         n_missing = len(column) - counted.total()
@@ -129,13 +131,18 @@ def _number_change(profile: NumberProfile, n_filled: int, values: np.ndarray, li
     usual = profile.stand_ins()
     details: Details = {"mean": float(values.mean()), "usual_mean": float(usual.mean()) if len(usual) else 0.0}
     # While the zeros keep their share, they would only blur the change in the rest.
-    linear = find_linear_change(usual, values) if zeros in passed else find_linear_change(usual[usual != 0], nonzero)
+    if zeros in passed:
+        linear = find_linear_change(usual, values)
+    else:
+        linear = find_linear_change(usual[usual != 0], nonzero)
     if linear is None:
         return _Change("distribution", largest, details)
     details |= {"factor": linear.factor, "offset": linear.offset}
     if linear.offset == 0:
         return _Change("scale", largest, details)
-    return _Change("offset" if linear.factor == 1 else "scale-and-offset", largest, details)
+    if linear.factor == 1:
+        return _Change("offset", largest, details)
+    return _Change("scale-and-offset", largest, details)
 
 
 def _category_change(profile: CategoryProfile, n_filled: int, counted: Counter[str], limits: _Limits) -> _Change | None:

@@ -36,7 +36,9 @@ def cause_of(shifts: Sequence[ColumnShift], n_columns: int) -> Cause:
     n_suspects = len(suspects(shifts, n_columns))
     if not n_suspects:
         return "population"
-    return "feed" if n_suspects == len(shifts) else "feed-and-population"
+    if n_suspects == len(shifts):
+        return "feed"
+    return "feed-and-population"
 
 
 def _has_moved_far(shift: ColumnShift) -> bool:

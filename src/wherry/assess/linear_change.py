@@ -38,18 +38,24 @@ def find_linear_change(old: np.ndarray, new: np.ndarray) -> LinearChange | None:
     simple = min([*_factors(old_quantiles, new_quantiles), _offset(old_quantiles, new_quantiles, 1.0)], key=misfit)
     both = _factor_with_offset(old_quantiles, new_quantiles)
     if both is None or misfit(both) >= limit:
-        return simple if misfit(simple) < limit else None
+        if misfit(simple) < limit:
+            return simple
+        return None
     explains_spread = 1 / _MAX_SPREAD_RATIO < abs(simple.factor) / both.factor < _MAX_SPREAD_RATIO
     is_enough = misfit(simple) < limit and (explains_spread or misfit(simple) < 2 * misfit(both))
-    return simple if is_enough else both
+    if is_enough:
+        return simple
+    return both
 
 
 def _factors(old: np.ndarray, new: np.ndarray) -> list[LinearChange]:
     if not old.any() or not new.any():
         return []
     factor = float(np.median(np.abs(new[new != 0])) / np.median(np.abs(old[old != 0])))
-    has_turned = (old.min() >= 0 >= new.max()) or (new.min() >= 0 >= old.max())
-    return [LinearChange(-factor if has_turned else factor)]
+    has_changed_sign = (old.min() >= 0 >= new.max()) or (new.min() >= 0 >= old.max())
+    if has_changed_sign:
+        factor = -factor
+    return [LinearChange(factor)]
 
 
 def _offset(old: np.ndarray, new: np.ndarray, factor: float) -> LinearChange:

@@ -35,9 +35,11 @@ class RowProfile:
         if len(X) < MIN_PROFILE_ROWS:
             return None
         X = X[:PROFILE_ROWS].astype(np.float64)
-        fitted, held_out = X[: 2 * len(X) // 3], X[2 * len(X) // 3 :]
+        fitted = X[: 2 * len(X) // 3]
+        held_out = X[2 * len(X) // 3 :]
         scaler = StandardScaler().fit(fitted)
-        mean, scale = scaler.mean_, scaler.scale_
+        mean = scaler.mean_
+        scale = scaler.scale_
         # A column that is nearly always zero, as a rare word's, must not make each row that uses it an outlier.
         deviations = np.abs(X - mean)
         if is_saved:
@@ -87,5 +89,8 @@ def _tail_size(deviations: np.ndarray) -> np.ndarray:
 def outlier_scores_to_all(sources: Sequence[np.ndarray], X: np.ndarray) -> np.ndarray:
     """Above 1 for a row that lies outside every source; 0 if the sources have too few rows to tell."""
     profiles = [RowProfile.of(source) for source in sources]
-    profiles = list(filter(None, profiles)) if any(profiles) else [RowProfile.of(np.vstack(sources))]
+    if any(profiles):
+        profiles = list(filter(None, profiles))
+    else:
+        profiles = [RowProfile.of(np.vstack(sources))]
     return np.min([profile.outlier_scores(X) if profile else np.zeros(len(X)) for profile in profiles], axis=0)

@@ -26,7 +26,8 @@ def ridge_labels(X: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarra
 
 def cross_validated_score(X: np.ndarray, y: np.ndarray) -> float:
     """The `adjusted_balanced_accuracy` of the ridge classifier on held-out rows; NaN where that cannot be measured."""
-    fold, predicted = stratified_folds(y, _FOLDS), np.empty_like(y)
+    fold = stratified_folds(y, _FOLDS)
+    predicted = np.empty_like(y)
     for held_out in (fold == k for k in np.unique(fold[fold >= 0])):
         predicted[held_out] = ridge_labels(X[~held_out], y[~held_out], X[held_out])
     return adjusted_balanced_accuracy(predicted[fold >= 0], y[fold >= 0])
@@ -35,6 +36,7 @@ def cross_validated_score(X: np.ndarray, y: np.ndarray) -> float:
 def adjusted_balanced_accuracy(predicted: np.ndarray, y: np.ndarray) -> float:
     """Accuracy with equal weight for each class of `y`, scaled so that chance is 0 and all right is 1."""
     counts = np.bincount(y)
-    if (n_classes := np.count_nonzero(counts)) < 2:
+    n_classes = np.count_nonzero(counts)
+    if n_classes < 2:
         return np.nan
     return float((np.sum((predicted == y) / counts[y]) - 1) / (n_classes - 1))

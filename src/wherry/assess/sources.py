@@ -38,11 +38,17 @@ def find_harmful(aligned: Task, shared: Task) -> dict[int, Harm]:
     scores[list(harmful)] = scores[:, list(harmful)] = np.nan
     agreement = np.fmax.reduce(np.fmax(scores, scores.T), 0)
     # A source that stands alone may still be the one that the target resembles.
-    needed = 2 / 3 if np.fmax.reduce(agreement) > best / 2 else 1 / 3
-    if alone := at_chance(agreement):
+    if np.fmax.reduce(agreement) > best / 2:
+        needed = 2 / 3
+    else:
+        needed = 1 / 3
+    alone = at_chance(agreement)
+    if alone:
         nearness = _nearness(shared, members)
         harmful |= {source: "unrelated" for source in alone if nearness[source] < needed}
-    return harmful if len(harmful) < len(members) else {}
+    if len(harmful) < len(members):
+        return harmful
+    return {}
 
 
 def _standard_error(y: np.ndarray) -> float:

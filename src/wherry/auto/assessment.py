@@ -22,7 +22,8 @@ from wherry.core.findings import Approach, Assessment, Estimate, Finding, Source
 from wherry.shallow.stages import Stage, run
 
 # Where classes overlap the novelty score says little, so it is given less time.
-_NOVELTY_ROWS, _NOVELTY_ROWS_WITHOUT_CLUSTERS = 3000, 800
+_NOVELTY_ROWS = 3000
+_NOVELTY_ROWS_WITHOUT_CLUSTERS = 800
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,10 @@ def without_target(screening: Screening, ensemble: Ensemble, decision: Decision,
     """The sources' held-out rows stand in for the target."""
     held_out = ensemble.unadapted().held_out
     stages, class_weights = decide(held_out, decision)
-    accuracy = float(np.mean(held_out.argmax(1) == ensemble.evidence.y)) if len(held_out) else 1 / len(class_weights)
+    if len(held_out):
+        accuracy = float(np.mean(held_out.argmax(1) == ensemble.evidence.y))
+    else:
+        accuracy = 1 / len(class_weights)
     verdicts = [SourceVerdict(screening.harmful.get(source)) for source in range(screening.encodings.task.n_sources)]
     chain = ensemble.inductive_chain()
     overall = ensemble.votes.overall()

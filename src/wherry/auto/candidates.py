@@ -137,7 +137,10 @@ class Boosted(Candidate):
 
 def _readout(fold: int, n_classes: int) -> list[Stage]:
     """From all folds' scores to one fold's probabilities. Two classes have one score, the second's log-odds."""
-    to_logits = np.eye(n_classes) if n_classes > 2 else np.array([[0.0, 1.0]])
+    if n_classes > 2:
+        to_logits = np.eye(n_classes)
+    else:
+        to_logits = np.array([[0.0, 1.0]])
     return [Linear(np.kron(np.eye(N_FOLDS)[:, [fold]], to_logits)), Softmax()]
 
 

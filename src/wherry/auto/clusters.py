@@ -23,9 +23,12 @@ REFITTED = "aligned Gaussians"
 UNALIGNED = "unaligned kernels"
 FREE_PRIORS = "label-shift Gaussians"
 
-_MIN_LANDMARKS, _MAX_LANDMARKS = 500, 2048
+_MIN_LANDMARKS = 500
+_MAX_LANDMARKS = 2048
 _RESCALED_WEIGHTS = (4 / 7, 0.95)  # From one vote for each member, to nearly all.
-_PER_DOMAIN_PENALTY, _UNIT_PENALTY = 10.0, 100.0  # Inverse, for rows of mean squared length 1.
+# Inverse, for rows of mean squared length 1.
+_PER_DOMAIN_PENALTY = 10.0
+_UNIT_PENALTY = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +108,9 @@ class ClusterCandidates:
         """What gives the mean of `smoothed` under these votes, for new rows too. It holds rows."""
         mixed = Group.mean([self.groups[name] for name in votes], list(votes.values()))
         alpha = self.graph.alpha
-        voters = self.graph.voters(mixed.target) if alpha else []
+        voters = []
+        if alpha:
+            voters = self.graph.voters(mixed.target)
         weights = [(1 - alpha) * weight for weight in mixed.weights] + [alpha / len(voters) for _ in voters]
         return weighted_sum([*mixed.chains, *voters], weights)
 
@@ -119,7 +124,9 @@ def _fit_kernels(view: View, *, with_manifold: bool) -> _Kernels:
     solution = meda.solve(task)
     aligned = Group.of(view, solution.kernel_space + solution.aligned)
     unaligned = Group.of(view, solution.kernel_space + solution.unaligned())
-    manifold = fit_manifold(task, None, []) if with_manifold else []
+    manifold = []
+    if with_manifold:
+        manifold = fit_manifold(task, None, [])
     if not manifold:
         return _Kernels(aligned, aligned, unaligned)
     solution = meda.solve(transform_task(manifold, task))

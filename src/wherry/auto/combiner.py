@@ -98,7 +98,9 @@ def vote(evidence: Evidence, constants: CombinerConstants) -> Votes:
 
 
 def cluster_share(signs: ClusterSigns | None, constants: CombinerConstants) -> float:
-    return 0.0 if signs is None else float(cluster_gate(signs, constants))
+    if signs is None:
+        return 0.0
+    return float(cluster_gate(signs, constants))
 
 
 def cluster_gate(signs: ClusterSigns, constants: CombinerConstants) -> np.ndarray:
@@ -140,7 +142,9 @@ def stacking_weights(evidence: Evidence, names: list[str], penalty: float) -> di
     if len(names) == 1 or not len(evidence.y):
         return dict(zip(names, equal.tolist(), strict=True))
     one_hot = evidence.y[:, None] == np.arange(len(evidence.priors))
-    roots = 1.0 if evidence.row_weights is None else np.sqrt(evidence.row_weights)[:, None]
+    roots = 1.0
+    if evidence.row_weights is not None:
+        roots = np.sqrt(evidence.row_weights)[:, None]
     residuals = np.array([(roots * (evidence.held_out[name] - one_hot)).ravel() for name in names])
     products = residuals @ residuals.T
     products /= equal @ products @ equal or 1

@@ -53,7 +53,9 @@ def known_priors(class_shares: Mapping[Any, float], classes: np.ndarray) -> np.n
     is_complete = len(codes) == len(classes)
     if total > 1 + _ROUNDING or (is_complete and total < 1 - _ROUNDING):
         raise InputError(f"The shares of --class-share sum to {total:g}. All classes together have a share of 1.")
-    return priors / total if is_complete or total > 1 else priors
+    if is_complete or total > 1:
+        return priors / total
+    return priors
 
 
 def match_priors(probabilities: np.ndarray, priors: np.ndarray) -> ReweighClasses:

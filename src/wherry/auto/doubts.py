@@ -25,7 +25,8 @@ def find_doubts(
     if transfer.outside_share > _MAX_OUTSIDE_SHARE:
         yield Finding("unlike-sources", details={"share": transfer.outside_share})
     if transfer.spread > _MAX_SOURCE_SPREAD:
-        worst, best = min(transfer.accuracies), max(transfer.accuracies)
+        worst = min(transfer.accuracies)
+        best = max(transfer.accuracies)
         yield Finding("sources-differ", details={"worst": worst, "best": best})
     if votes.cluster_share:
         disputed = float(np.mean(evidence.clusters[ALIGNED].argmax(1) != evidence.clusters[UNALIGNED].argmax(1)))

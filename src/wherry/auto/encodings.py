@@ -16,7 +16,8 @@ Scaling = Literal["shared", "per-domain"]
 
 _ROWS_PER_CLASS = 250
 _KERNEL_ROWS = 6000
-_TARGET_ROWS_PER_CLASS, _MAX_TARGET_ROWS = 60, 20_000
+_TARGET_ROWS_PER_CLASS = 60
+_MAX_TARGET_ROWS = 20_000
 _MAX_SOURCE_ROWS = 300_000
 _MAX_WORK = 10**8  # Rows times columns times classes, past which more source rows cost more than they give.
 _MIN_GROUP_ROWS = 5
@@ -84,5 +85,8 @@ class Encodings:
         if not self._dense.sizes and not len(self._dense.indicated) and sample.n_numbers:
             return self.views[scaling].task
         indicators = self._dense(sample.X, sample.domain)[:, sample.n_numbers :]
-        numbers = self.views[scaling].task.X if sample.n_numbers else np.zeros((len(sample.X), 1))
+        if sample.n_numbers:
+            numbers = self.views[scaling].task.X
+        else:
+            numbers = np.zeros((len(sample.X), 1))
         return reduced([], replace(sample, X=np.hstack([numbers, indicators]), category_sizes=())).task

@@ -23,7 +23,9 @@ from wherry.shallow.stages import ReweighClasses, Stage, run, weighted_sum
 
 _HOPELESS_TREE_GAIN = -0.5  # Trees that lose by this much in the trial get next to no weight from stacking.
 WIDE = 150  # Past so many numbers trees are dear, so beside the cluster candidates they have to win the trial.
-_TAUGHT_ROWS, _TAUGHT_ROWS_PER_CLASS = 600, 10  # Of the sources, for the head to learn from.
+# Of the sources, for the head to learn from.
+_TAUGHT_ROWS = 600
+_TAUGHT_ROWS_PER_CLASS = 10
 _MAX_TREE_CLASSES = 50  # Boosting grows a tree for each class in each round.
 
 
@@ -82,7 +84,10 @@ class Ensemble:
             growing = {own.name: pool.submit(own.fit, *arguments) for own in candidates if own.grows_trees}
             with one_thread_if(bool(growing)):
                 for candidate in sorted(candidates, key=lambda own: own.grows_trees):
-                    fit = growing[candidate.name].result() if candidate.grows_trees else candidate.fit(*arguments)
+                    if candidate.grows_trees:
+                        fit = growing[candidate.name].result()
+                    else:
+                        fit = candidate.fit(*arguments)
                     self._fits[candidate.name] = fit
                     self.evidence.held_out[candidate.name] = fit.held_out
                     self.evidence.inductive[candidate.name] = fit.target
@@ -132,7 +137,9 @@ class Ensemble:
 
     def _beside_inductive(self, clusters: list[Stage]) -> list[Stage]:
         share = self.votes.cluster_share
-        return clusters if share == 1 else weighted_sum([clusters, self.inductive_chain()], [share, 1 - share])
+        if share == 1:
+            return clusters
+        return weighted_sum([clusters, self.inductive_chain()], [share, 1 - share])
 
     @cached_property
     def _inductive_part(self) -> np.ndarray:

@@ -90,7 +90,9 @@ class AutoAdapt(TableAdapter):
 
     def _learn(self, task: Task) -> tuple[list[Stage], list[Stage]]:
         own = user_candidates(self.estimators or [], self.random_state or 0)
-        priors = known_priors(self.class_shares, self._class_names) if self.class_shares else None
+        priors = None
+        if self.class_shares:
+            priors = known_priors(self.class_shares, self._class_names)
         decision = Decision(priors, is_balanced=self.metric == "balanced-accuracy")
         with track("Judging the sources"):
             screening = screen(task)
@@ -147,12 +149,16 @@ class AutoAdapt(TableAdapter):
     @property
     def estimated_accuracy_(self) -> float | None:
         estimate = self.assessment_.estimate
-        return None if estimate is None else estimate.accuracy
+        if estimate is None:
+            return None
+        return estimate.accuracy
 
     @property
     def estimated_accuracy_interval_(self) -> list[float] | None:
         estimate = self.assessment_.estimate
-        return None if estimate is None else [estimate.low, estimate.high]
+        if estimate is None:
+            return None
+        return [estimate.low, estimate.high]
 
     def _fitted_state(self) -> State:
         own = {"assessment": msgspec.to_builtins(self.assessment_), "class_weights": self.class_weights_}

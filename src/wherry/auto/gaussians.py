@@ -69,4 +69,6 @@ def fit_gaussians(task: Task, start: np.ndarray, graph: NeighbourGraph, anchorin
 def _with_ridge(within: np.ndarray, total: np.ndarray) -> np.ndarray:
     """The total variance keeps it above 0 for classes without spread."""
     ridge = (_RIDGE * np.trace(within) + 1e-4 * np.trace(total)) / len(within)
-    return np.asarray(within + (ridge if ridge > 0 else 1) * np.eye(len(within)))
+    if ridge <= 0:
+        ridge = 1
+    return np.asarray(within + ridge * np.eye(len(within)))

@@ -24,16 +24,20 @@ from wherry.storage.model_file import MIN_GROUP
 _PRINCIPAL_DIRECTIONS = 32
 _DIRECTION_RIDGE = 0.3  # In rows of mean squared length.
 _LABELLED_ROWS = 2000
-_TARGET_CENTRES, _TARGET_CENTRES_PER_CLASS = 200, 3  # At most the larger of the two.
+# At most the larger of the two.
+_TARGET_CENTRES = 200
+_TARGET_CENTRES_PER_CLASS = 3
 _SOURCE_CENTRES = 60
 _BANDWIDTH_RANK = 2  # A row's third nearest centre has a similarity of 1 / e, as a rule.
 _SOURCE_WEIGHT = 0.5
 _POWER = 1.5  # Fitting sharper probabilities spends more of the model on their order, and so on the labels.
 _PENALTY = 0.01
 _CURVATURE = 0.1  # Of the cross-entropy in a logit, roughly.
-_FIRST_STEPS, _LATER_STEPS = 20, 10
+_FIRST_STEPS = 20
+_LATER_STEPS = 10
 _CORRECTIONS = 2
-_CORRECTION_WEIGHT, _CORRECTION_PULL = 2.0, 0.1
+_CORRECTION_WEIGHT = 2.0
+_CORRECTION_PULL = 0.1
 _MIN_PROBABILITY = 0.01  # Of an even share. A member's logits need not follow its probabilities below this.
 
 
@@ -138,7 +142,10 @@ class _Regression:
             gradient[:-1] += _PENALTY * self._whitening.T @ weights
             return float(loss + _PENALTY / 2 * np.sum(weights**2)), gradient.ravel().astype(np.float64)
 
-        first = np.zeros(shape) if start is None else start
+        if start is None:
+            first = np.zeros(shape)
+        else:
+            first = start
         with only_numpy_threads():
             options = {"maxiter": n_steps, "maxcor": 5}
             found = minimize(loss_and_gradient, first.ravel(), jac=True, method="L-BFGS-B", options=options)

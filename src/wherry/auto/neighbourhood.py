@@ -24,7 +24,10 @@ class NeighbourGraph:
         n_rows = len(task.target)
         # A class with few target rows must not be outvoted by its neighbours.
         self._count = int(np.clip(n_rows // (2 * task.n_classes), 1, _NEIGHBOURS))
-        self.alpha = _ALPHA if self._count > 1 else 0.0
+        if self._count > 1:
+            self.alpha = _ALPHA
+        else:
+            self.alpha = 0.0
         self._searches: list[tuple[list[Stage], np.ndarray, np.ndarray, float]] = []
         self._nearest = sparse.csr_array((n_rows, n_rows), dtype=np.float32)
         self._mutual = sparse.csr_array((n_rows, n_rows), dtype=np.float32)

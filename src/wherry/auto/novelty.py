@@ -26,7 +26,8 @@ from wherry.storage.model_file import MIN_GROUP
 
 _CELL_ROWS = 12
 _MAX_CELLS = 300
-_SOURCE_ROWS, _SOURCE_ROWS_PER_CLASS = 2000, 20
+_SOURCE_ROWS = 2000
+_SOURCE_ROWS_PER_CLASS = 20
 _NEIGHBOURS = 5
 _BANDWIDTH = 0.3  # Of the median squared distance from a row to its cell.
 _TYPICAL_QUANTILE = 0.2  # The rows of a label that fit it best show what a true member looks like.
@@ -71,7 +72,10 @@ def fit_novelty(views: Mapping[str, View], probabilities: np.ndarray, confidence
     values = np.column_stack([np.where(is_apart, np.maximum(_score(z), 0.9), _score(z)), is_apart])
     scores = _cell_scores(per_domain.target, centres, values)
     whole = views["per-domain"].task
-    apart = scores(whole.target, whole.domain)[:, 1] if is_apart.any() else np.zeros(len(probabilities))
+    if is_apart.any():
+        apart = scores(whole.target, whole.domain)[:, 1]
+    else:
+        apart = np.zeros(len(probabilities))
     return Novelty([*views["per-domain"].stages, scores], apart)
 
 

@@ -10,11 +10,13 @@ from scipy.spatial.distance import cdist
 from wherry.base.task import Task
 from wherry.numerics.subspaces import within_class_whitening
 
-_FITTING_ROWS, _COMPARED_ROWS = 2500, 400
+_FITTING_ROWS = 2500
+_COMPARED_ROWS = 400
 # Halves of one data set have an energy distance of just under 0, and spreads within these logs of each other.
 _MAX_ENERGY_DISTANCE = 0.0015
 _CHANCE_ENERGY_DISTANCE = 3.5  # Over the rows: what chance adds to it in a small domain.
-_USUAL_SHRINKAGE, _MAX_SHRINKAGE = 0.04, 0.1
+_USUAL_SHRINKAGE = 0.04
+_MAX_SHRINKAGE = 0.1
 
 
 def offset_fit(per_domain: Task) -> float:

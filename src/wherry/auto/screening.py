@@ -42,4 +42,6 @@ def _reason_not_to_adapt(encodings: Encodings) -> Approach | None:
     if len(encodings.task.target) < MIN_TARGET_ROWS:
         return "small-target"
     compact = encodings.compact("shared")
-    return None if is_shifted(compact.source, compact.target) else "no-shift"
+    if is_shifted(compact.source, compact.target):
+        return None
+    return "no-shift"

@@ -14,7 +14,9 @@ from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import Softmax
 from wherry.tabular.trees import fit_trees
 
-_TRIAL_ROWS, _TRIAL_CLASSES, _TRIAL_COLUMNS = 2000, 8, 40
+_TRIAL_ROWS = 2000
+_TRIAL_CLASSES = 8
+_TRIAL_COLUMNS = 40
 _ENOUGH_TESTED_ROWS = 300
 _TRIAL_FOLDS = 3
 _TRIAL_PENALTY = 30.0
@@ -51,7 +53,9 @@ def read_signs(scaled: Task) -> ClusterSigns:
     numbers = np.nan_to_num(task.X[:, : task.n_numbers])
     numbers = unit_total_variance(numbers).transform(numbers).astype(np.float32, copy=False)
     columns = telling_columns(task, _TRIAL_COLUMNS)
-    linear_logits, tree_logits, labels = [], [], []
+    linear_logits = []
+    tree_logits = []
+    labels = []
     for k in range(_TRIAL_FOLDS):
         is_tested = fold == k
         train = task.take(np.flatnonzero(~is_tested), 0)

@@ -11,7 +11,8 @@ from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_total_variance
 from wherry.shallow.stages import Softmax
 
-_ROWS, _ROWS_PER_CLASS = 3000, 20
+_ROWS = 3000
+_ROWS_PER_CLASS = 20
 _MAX_FOLDS = 6  # Past so many sources, several are left out at a time.
 _MIN_FOLD_ROWS = 20
 _PENALTY = 10.0
@@ -30,7 +31,9 @@ class Transfer:
     @property
     def spread(self) -> float:
         """The standard deviation, over the sources, of by how much the confidence overstates the accuracy."""
-        return float(np.std(np.subtract(self.confidences, self.accuracies))) if self.sizes else 0.0
+        if not self.sizes:
+            return 0.0
+        return float(np.std(np.subtract(self.confidences, self.accuracies)))
 
 
 def measure_transfer(screening: Screening) -> Transfer:
@@ -44,7 +47,9 @@ def _left_out(task: Task) -> tuple[list[float], list[float], list[int]]:
     sample = task.take(np.arange(min(len(task.y), max(_ROWS, _ROWS_PER_CLASS * task.n_classes))), 0)
     X = unit_total_variance(sample.X).transform(sample.X).astype(np.float32, copy=False)
     fold = np.unique(sample.domain, return_inverse=True)[1] % _MAX_FOLDS
-    accuracies, confidences, sizes = [], [], []
+    accuracies = []
+    confidences = []
+    sizes = []
     for k in np.unique(fold):
         is_known = fold != k
         # A class that only this source has says nothing of how labels travel.

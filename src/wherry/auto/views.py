@@ -12,7 +12,8 @@ from wherry.shallow.scaling import fit_scaling
 from wherry.shallow.stages import Linear, SignedRoot, Stage, Standardise, UnitRows, run
 from wherry.tabular.scaling import RobustScale
 
-_MIN_DIRECTIONS, _MAX_DIRECTIONS = 128, 512
+_MIN_DIRECTIONS = 128
+_MAX_DIRECTIONS = 512
 _FITTING_ROWS = 3000
 
 
@@ -74,7 +75,9 @@ def _fit_root(task: Task) -> list[Stage]:
     """Square roots even out counts, intensities and activations: columns that keep one sign."""
     X = task.source[:_FITTING_ROWS]
     is_one_signed = np.minimum(np.mean(X < 0, 0), np.mean(X > 0, 0)) < 0.1
-    return [SignedRoot()] if is_one_signed.mean() > 0.5 else []
+    if is_one_signed.mean() > 0.5:
+        return [SignedRoot()]
+    return []
 
 
 def _held_out_error(task: Task) -> float:

@@ -145,7 +145,10 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
     def _fit_rows(self, X: Any, y: Any, sample_domain: Any, X_target: Any, sample_weight: Any) -> Self:
         check_settings(self)
-        seed = int(np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state)
+        if self.random_state is None:
+            seed = int(np.random.default_rng().integers(2**32))
+        else:
+            seed = int(self.random_state)
         self._fit(self._arrange(X, y, sample_domain, X_target, sample_weight, seed), seed)
         self.classes_ = self._class_names
         return self
@@ -156,7 +159,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         if X_target is not None:
             require_transformed_target(X, X_target)
         X = self._validated(X, reset=True)
-        ids = domain_ids(0 if sample_domain is None else sample_domain, X.shape[0])
+        ids = domain_ids(_or_one_source(sample_domain), X.shape[0])
         is_source = ids >= 0
         if not is_source.any():
             raise InputError("Every sample_domain is negative, so there is no source. Give sources ids from 0 up.")
@@ -174,8 +177,16 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
 
         self.reduction_ = fit_reduction(X if is_source.all() else X[is_source])
         X = self.dense(X)
-        source, target = (X, X[:0]) if is_source.all() else (X[is_source], X[is_target])
-        self._packed_target = _fingerprint(target) if len(target) else None
+        if is_source.all():
+            source = X
+            target = X[:0]
+        else:
+            source = X[is_source]
+            target = X[is_target]
+        if len(target):
+            self._packed_target = _fingerprint(target)
+        else:
+            self._packed_target = None
         if X_target is not None:
             if len(target):
                 raise InputError("The target is given twice. Use X_target or negative sample_domain, not both.")
@@ -205,7 +216,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         """Accuracy on the source rows. `y` is ignored on target rows, so that a search cannot select on it."""
         require_same_order(X, y=y, sample_weight=sample_weight, sample_domain=sample_domain)
         X, domain = self._new_rows(X, sample_domain)
-        scored = domain_ids(0 if sample_domain is None else sample_domain, len(X)) >= 0
+        scored = domain_ids(_or_one_source(sample_domain), len(X)) >= 0
         if sample_domain is None and self._packed_target not in (None, _fingerprint(X)):
             # A search without metadata routing passes sample_domain to fit alone: its folds hide target rows.
             raise InputError(
@@ -219,7 +230,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
                 "To measure a finished model, use accuracy_score(y, model.predict(X))."
             )
         predicted = self.classes_[self.decide(self._probabilities(X[scored], domain[scored]))]
-        weights = None if sample_weight is None else np.asarray(sample_weight)[scored]
+        weights = None
+        if sample_weight is not None:
+            weights = np.asarray(sample_weight)[scored]
         return float(accuracy_score(source_labels(y, scored), predicted, sample_weight=weights))
 
     def save(self, path: PathLike) -> None:
@@ -251,8 +264,10 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         """Prediction needs only the fitted state, so a file still opens after a setting has gone or changed."""
         settings = state["settings"] | changes
         model = cls(**{name: value for name, value in settings.items() if name in setting_types(cls)})
-        model.classes_, model.source_ids_ = np.array(state["classes"]), np.array(state["source_ids"])
-        model._packed_target, model.reduction_ = None, state["reduction"]
+        model.classes_ = np.array(state["classes"])
+        model.source_ids_ = np.array(state["source_ids"])
+        model._packed_target = None
+        model.reduction_ = state["reduction"]
         if state["n_features"] is not None:
             model.n_features_in_ = state["n_features"]
         if state["feature_names"] is not None:
@@ -275,7 +290,10 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             names = list(getattr(self, "feature_names_in_", []))
             if len(names) == len(X.columns) and set(names) == set(X.columns):
                 X = X[names]
-        finite = "allow-nan" if self.takes_missing_values and not sparse.issparse(X) else True
+        if self.takes_missing_values and not sparse.issparse(X):
+            finite = "allow-nan"
+        else:
+            finite = True
         dtypes = [np.float64, np.float32]
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes, ensure_all_finite=finite)
 
@@ -332,7 +350,13 @@ class FeatureLearner(TransformerMixin, Adapter, auto_wrap_output_keys=None):  # 
 
     def fit_transform(self, X: Any, y: Any, sample_domain: Any = None, *, X_target: Any = None) -> np.ndarray:
         self.fit(X, y, sample_domain, X_target=X_target)
-        return self.transform(X, 0 if sample_domain is None else sample_domain)
+        return self.transform(X, _or_one_source(sample_domain))
+
+
+def _or_one_source(sample_domain: Any) -> Any:
+    if sample_domain is None:
+        return 0
+    return sample_domain
 
 
 def _has_no_rows(X: Any) -> bool:

@@ -8,8 +8,10 @@ import scipy  # Its parts load on first use, so dense rows never pay for scipy.s
 from wherry.runtime.limits import require_memory
 from wherry.runtime.progress import track
 
-_DENSE_WIDTH, _DENSE_CELLS = 10_000, 2**28
-_KEPT_COLUMNS, _DIRECTIONS = 50_000, 300
+_DENSE_WIDTH = 10_000
+_DENSE_CELLS = 2**28
+_KEPT_COLUMNS = 50_000
+_DIRECTIONS = 300
 
 
 def is_sparse(X: Any) -> bool:

@@ -52,7 +52,9 @@ class Task:
         rows = np.r_[source, len(self.y) + np.arange(min(n_target, len(self.target)))]
         if len(rows) == len(self.X):
             return self
-        weights = None if self.weights is None else self.weights[source]
+        weights = None
+        if self.weights is not None:
+            weights = self.weights[source]
         return replace(self, X=self.X[rows], y=self.y[source], domain=self.domain[rows], weights=weights)
 
     def sample(self, n_rows: int) -> "Task":
@@ -73,10 +75,14 @@ def arrange(
     if source.shape[1:] != target.shape[1:]:
         raise InputError(f"The sources' samples have the shape {source.shape[1:]}, the target's {target.shape[1:]}.")
     dtype = np.result_type(source, target)
-    source, target = source.astype(dtype, copy=False), target.astype(dtype, copy=False)
+    source = source.astype(dtype, copy=False)
+    target = target.astype(dtype, copy=False)
     needed = 3 * dtype.itemsize * (source.size + target.size)
     require_memory(needed, f"Working on {len(source) + len(target):,} samples", "Give fewer, or give them as float32.")
-    ties = [domain, y] if weights is None else [weights, domain, y]
+    if weights is None:
+        ties = [domain, y]
+    else:
+        ties = [weights, domain, y]
     order = np.lexsort([*ties, _row_hashes(source, seed)])
     X = np.empty((len(source) + len(target), *source.shape[1:]), dtype)
     # Any mode but "raise" writes straight into `out`, with no copy between.
@@ -149,7 +155,10 @@ def source_labels(y: Any, is_source: np.ndarray) -> np.ndarray:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if is_sparse(y):
         y = y.toarray()
-    labels = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    if isinstance(y, list | tuple):
+        labels = np.array(y, object)
+    else:
+        labels = np.asarray(y)
     is_one_hot = labels.ndim == 2 and labels.shape[1] > 1
     if not is_one_hot:
         labels = column_or_1d(labels, warn=True)
@@ -160,7 +169,8 @@ def source_labels(y: Any, is_source: np.ndarray) -> np.ndarray:
         labels = _from_one_hot(labels, getattr(y, "columns", range(labels.shape[1])))
     if labels.dtype == object:
         kinds = {isinstance(label, str) for label in labels}
-        labels = np.array(labels.tolist()) if len(kinds) == 1 else labels
+        if len(kinds) == 1:
+            labels = np.array(labels.tolist())
         if labels.dtype == object:
             raise InputError(
                 "Unknown label type: the source rows' labels must be all text or all numbers, none missing."

@@ -35,7 +35,9 @@ Assignments = Annotated[
 Device = Annotated[str, Parameter(help="auto, cpu, cuda, cuda:N or mps. auto uses a CUDA GPU, for networks only.")]
 Details = Annotated[bool, Parameter(help="Add each sample's novelty score and its probability of each class.")]
 _METHOD_HELP = f"One of {', '.join(METHODS)}."
-_TABLES, _IMAGES, _PROTOCOL = TableSettings(), ImageSettings(), Protocol()
+_TABLES = TableSettings()
+_IMAGES = ImageSettings()
+_PROTOCOL = Protocol()
 
 
 @app.command(sort_key=1)
@@ -221,11 +223,17 @@ def bench(
 
     if not suites:
         raise InputError("Name a suite, such as tables. An unknown name lists all.")
-    data, out = data and data.expanduser(), out and out.expanduser()
+    data = data and data.expanduser()
+    out = out and out.expanduser()
     processes.join()
     if out:
         processes.on_first(lambda: tables.require_own_tables(out))
-    methods = method or (["auto"] if protocol.labels else ["source-only", "meda", "auto"])
+    if method:
+        methods = method
+    elif protocol.labels:
+        methods = ["auto"]
+    else:
+        methods = ["source-only", "meda", "auto"]
     settings = _settings(assignments)
     benchmark = Benchmark(methods=methods, settings=settings, protocol=protocol, images=images, device=device)
     groups = {name: benchmark.run(name, data, out, download=download) for name in suites}
@@ -272,7 +280,10 @@ def _class_shares(assignments: Sequence[str] | None) -> dict[str, float] | None:
             name = ""
         if not name or name in shares:
             raise InputError(f"--class-share {assignment} must be CLASS=SHARE, such as yes=0.05, once for each class.")
-        shares[name] = value / 100 if "%" in share else value
+        if "%" in share:
+            shares[name] = value / 100
+        else:
+            shares[name] = value
     return shares or None
 
 
@@ -292,7 +303,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except WherryError as error:
         print(f"Error: {error}", file=sys.stderr)
-        return 3 if isinstance(error, DriftError) else 2
+        if isinstance(error, DriftError):
+            return 3
+        return 2
     except MemoryError:
         print("Error: The machine ran out of memory. Close other programs, or use fewer rows.", file=sys.stderr)
         return 2

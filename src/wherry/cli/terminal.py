@@ -51,12 +51,15 @@ def _lines(console: Console, description: str, total: int | None) -> Iterator[Ad
     def advance(amount: int) -> None:
         nonlocal done, last
         done += amount
-        if total and done < total and (now := time.monotonic()) - last >= _SECONDS_BETWEEN_LINES:
-            last, left = now, (now - start) * (total - done) / max(done, 1)
+        now = time.monotonic()
+        if total and done < total and now - last >= _SECONDS_BETWEEN_LINES:
+            last = now
+            left = (now - start) * (total - done) / max(done, 1)
             console.print(f"{description}: {done:,} of {total:,}, about {left:,.0f} s left", soft_wrap=True)
 
     yield advance
-    if (took := time.monotonic() - start) >= 1:
+    took = time.monotonic() - start
+    if took >= 1:
         console.print(f"{description}: done in {took:,.0f} s", soft_wrap=True)
 
 

@@ -60,7 +60,9 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message."""
     items = list(items)
     shown = ", ".join(repr(str(item)) for item in islice(items, most))
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    if len(items) <= most:
+        return shown
+    return f"{shown} and {len(items) - most:,} more"
 
 
 @contextmanager

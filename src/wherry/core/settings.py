@@ -37,7 +37,8 @@ def setting_name(typed: str) -> str:
 
 def parse_settings(method: type, given: Mapping[str, Any]) -> dict[str, Any]:
     """Settings as the constructor takes them. Text, as typed after `--set`, is read as the field's type."""
-    types, parsed = setting_types(method), {}
+    types = setting_types(method)
+    parsed = {}
     by_key = {setting_name(name): name for name in types}
     for typed_name, value in given.items():
         name = by_key.get(setting_name(typed_name), typed_name)
@@ -45,7 +46,10 @@ def parse_settings(method: type, given: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(
                 f"{method.__name__} has no setting {typed_name!r}. Its settings: {', '.join(sorted(types))}."
             )
-        parsed[name] = _first_valid(name, _readings(value), types[name]) if isinstance(value, str) else value
+        if isinstance(value, str):
+            parsed[name] = _first_valid(name, _readings(value), types[name])
+        else:
+            parsed[name] = value
     return parsed
 
 
@@ -55,7 +59,9 @@ def plain(value: Any) -> Any:
         return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if not isinstance(value, np.generic | np.ndarray):
+        return value
+    return value.tolist()
 
 
 def _readings(text: str) -> list[Any]:
@@ -82,10 +88,15 @@ def _first_valid(name: str, readings: Iterable[Any], kind: Any) -> Any:
 
 
 def _in_words(kind: Any) -> str:
-    origin, parts = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    parts = get_args(kind)
     if origin is Annotated:
         bounds = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
-        limits = [f"{word} {limit}" for key, word in bounds.items() if (limit := getattr(parts[1], key)) is not None]
+        limits = []
+        for key, word in bounds.items():
+            limit = getattr(parts[1], key)
+            if limit is not None:
+                limits.append(f"{word} {limit}")
         return f"{_in_words(parts[0])}, {' and '.join(limits)}"
     if origin is Literal:
         return " or ".join(map(repr, parts))

@@ -81,7 +81,9 @@ class TableSettings:
     def __post_init__(self) -> None:
         for name in ("ignore_column", "category_column", "number_column", "date_column", "text_column"):
             given = getattr(self, name)
-            object.__setattr__(self, name, tuple(map(str, [given] if isinstance(given, str | int) else given)))
+            if isinstance(given, str | int):
+                given = [given]
+            object.__setattr__(self, name, tuple(map(str, given)))
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and len(self.separator) != 1:

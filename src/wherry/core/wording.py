@@ -43,12 +43,17 @@ def command_line() -> Iterator[None]:
 
 
 def for_reader(message: str) -> str:
-    return message if _on_command_line.get() else _FLAG.sub(_argument, message)
+    if _on_command_line.get():
+        return message
+    return _FLAG.sub(_argument, message)
 
 
 def _argument(flag: re.Match[str]) -> str:
     name = flag[1].replace("-", "_")
-    value = "True" if name in _SWITCHES else "..."
+    if name in _SWITCHES:
+        value = "True"
+    else:
+        value = "..."
     if name == "ask" and flag[2]:
         return f"`result.ask({flag[2]})`"
     if flag[2]:
@@ -56,4 +61,6 @@ def _argument(flag: re.Match[str]) -> str:
     for settings, fields in _FIELDS.items():
         if name in fields.split():
             return f"{settings}({name}={value})"
-    return f"`{_ARGUMENTS[name]}`" if name in _ARGUMENTS else flag[0]
+    if name in _ARGUMENTS:
+        return f"`{_ARGUMENTS[name]}`"
+    return flag[0]

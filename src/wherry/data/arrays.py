@@ -28,7 +28,10 @@ SVMLIGHT_LINE = re.compile(r"(?m)^\s*[^\s,;#]+[ \t]+(qid:\d+\s+)?\d+:[-+.\deE]+(
 def array_domain(name: str, X: Any, y: Any = None, ids: Any = None, *, first_row: int = 0) -> Domain:
     """Check a matrix and its labels. An array of images keeps its shape: some methods use it."""
     with reading(name, "an array of numbers", "Give one row per sample."):
-        X = scipy.sparse.csr_array(X) if is_sparse(X) else np.asarray(X)
+        if is_sparse(X):
+            X = scipy.sparse.csr_array(X)
+        else:
+            X = np.asarray(X)
         if X.dtype.kind == "c":
             raise ValueError("it holds complex numbers")
         if X.dtype.kind in "OV" and not all(
@@ -36,7 +39,8 @@ def array_domain(name: str, X: Any, y: Any = None, ids: Any = None, *, first_row
         ):
             raise ValueError("it holds objects that are not numbers")
         if X.dtype not in (np.float32, np.float64) and not (X.dtype == np.uint8 and X.ndim > 2):
-            X = X.astype(np.float32 if X.dtype.kind in "biuf" and X.dtype.itemsize <= 2 else np.float64)
+            fits_float32 = X.dtype.kind in "biuf" and X.dtype.itemsize <= 2
+            X = X.astype(np.float32 if fits_float32 else np.float64)
     if X.ndim < 2 or 0 in X.shape:
         raise InputError(f"{name} has the shape {X.shape}. It needs one row per sample and one column per feature.")
     _require_finite(name, X, first_row)
@@ -47,18 +51,29 @@ def per_row(name: str, role: str, values: Any, n_rows: int) -> np.ndarray | None
     if values is None:
         return None
     # A list goes through objects, or a NaN among texts would become the class "nan".
-    vector = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
+    if isinstance(values, list | tuple):
+        vector = np.array(values, object)
+    else:
+        vector = np.asarray(values)
     if vector.size != n_rows or max(vector.shape, default=1) != n_rows:
         raise InputError(f"{name} has {n_rows:,} rows, but {role} of the shape {vector.shape}. Give one per row.")
-    return vector.ravel().astype(str) if vector.dtype.kind == "S" else vector.ravel()
+    if vector.dtype.kind == "S":
+        return vector.ravel().astype(str)
+    return vector.ravel()
 
 
 def _require_finite(name: str, X: Any, first_row: int) -> None:
-    values = X.data if is_sparse(X) else X
+    if is_sparse(X):
+        values = X.data
+    else:
+        values = X
     if not values.size or (np.isfinite(values.min()) and np.isfinite(values.max())):
         return
     first = int(np.isfinite(values).argmin())
-    row, column = (axis[first] for axis in X.tocoo().coords) if is_sparse(X) else divmod(first, X[0].size)
+    if is_sparse(X):
+        row, column = (axis[first] for axis in X.tocoo().coords)
+    else:
+        row, column = divmod(first, X[0].size)
     raise InputError(
         f"{name}, row {first_row + row}, column {column} (both counted from 0) holds {values.flat[first]}, "
         "not a finite number. Fill in the value or remove the row."
@@ -70,8 +85,10 @@ def read_npy(path: Path) -> Domain:
     stems = [re.sub(r"(?<![^\W_])[xX](?![^\W_])", letter, path.stem) for letter in "yY"]
     stems += [re.sub("^X", letter, path.stem) for letter in "yY"]
     stems += [path.stem.replace("features", "labels"), *(path.stem + end for end in ("_y", "_labels", ".labels"))]
-    beside = [other for stem in stems if (other := path.with_stem(stem)) != path and other.is_file()]
-    return array_domain(str(path), _load_npy(path), _load_npy(beside[0]) if beside else None)
+    for other in map(path.with_stem, stems):
+        if other != path and other.is_file():
+            return array_domain(str(path), _load_npy(path), _load_npy(other))
+    return array_domain(str(path), _load_npy(path), None)
 
 
 def _load_npy(path: Path) -> np.ndarray:
@@ -106,7 +123,8 @@ def _flattened(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple
 
 def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str]) -> Domain:
     """`chosen` names the features and maybe the labels, as typed after the file's name and a colon."""
-    if unknown := [name for name in chosen if name not in variables]:
+    unknown = [name for name in chosen if name not in variables]
+    if unknown:
         raise InputError(f"{path} holds no {listed(unknown)}. It holds {listed(variables)}.")
     shapes = {name: _shape(value) for name, value in variables.items()}
     matrices = [name for name, shape in shapes.items() if sum(side > 1 for side in shape) > 1]
@@ -119,16 +137,23 @@ def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str])
             f"{path} holds {listed(variables) or 'nothing'}, and it is unclear which are the features. "
             f"Call them X and y, or name them after the file: {path.name}:FEATURES,LABELS"
         )
-    features, X = candidates[0], variables[candidates[0]]
+    features = candidates[0]
+    X = variables[candidates[0]]
     by_lower = {name.lower(): name for name in variables if name != features}
     struct, dot, own_name = features.lower().rpartition(".")
     usual = [struct + dot + name for name in (own_name.replace("x", "y", 1), *_LABEL_NAMES)]
     named = [by_lower[name] for name in usual if name in by_lower]
     labels = next(iter(chosen[1:] + named), None)
     if path.suffix.lower() == ".mat" and len(shapes[features]) < 2:  # The reader squeezes a single row.
-        X = np.reshape(X, (-1, 1) if labels and np.size(variables[labels]) > 1 else (1, -1))
-    y = None if labels is None else variables[labels]
-    if y is not None and len(shape := _shape(X)) == 2 and shape[0] != np.size(y) == shape[1]:
+        if labels and np.size(variables[labels]) > 1:
+            X = np.reshape(X, (-1, 1))
+        else:
+            X = np.reshape(X, (1, -1))
+    y = None
+    if labels is not None:
+        y = variables[labels]
+    shape = _shape(X)
+    if y is not None and len(shape) == 2 and shape[0] != np.size(y) == shape[1]:
         X = X.T  # MATLAB code often keeps samples in columns.
     domain = array_domain(f"{path}:{features}" if chosen else str(path), X, y, variables.get("ids"))
     hint = f"It holds {listed(variables)}. Name the labels' variable after the file: {path.name}:{features},LABELS"
@@ -138,7 +163,9 @@ def _from_variables(path: Path, variables: Mapping[str, Any], chosen: list[str])
 
 
 def recipe_in(variables: Mapping[str, Any]) -> str | None:
-    return str(variables[RECIPE]) if RECIPE in variables else None
+    if RECIPE not in variables:
+        return None
+    return str(variables[RECIPE])
 
 
 def _class_vectors(variables: Mapping[str, Any], domain: Domain) -> dict[str, np.ndarray] | None:
@@ -150,16 +177,22 @@ def _class_vectors(variables: Mapping[str, Any], domain: Domain) -> dict[str, np
 
 
 def _shape(value: Any) -> tuple[int, ...]:
-    return tuple(value.shape) if hasattr(value, "shape") else (len(value),) if isinstance(value, list) else ()
+    if hasattr(value, "shape"):
+        return tuple(value.shape)
+    if not isinstance(value, list):
+        return ()
+    return (len(value),)
 
 
 def parse_svmlight(text: str, path: Path) -> Domain:
     """Indexes are taken as they are. A guess at their base, file by file, would shift one domain's columns."""
     from sklearn.datasets import load_svmlight_file
 
-    lines = [
-        (number, line) for number, whole in enumerate(text.splitlines(), 1) if (line := whole.split("#")[0].split())
-    ]
+    lines = []
+    for number, whole in enumerate(text.splitlines(), 1):
+        line = whole.split("#")[0].split()
+        if line:
+            lines.append((number, line))
     if not lines:
         raise InputError(f"{path} is empty. It needs one line per sample: a label, then index:value pairs.")
     # Labels stay text, so that +1 keeps its sign. Some sets add a second value after a semicolon.

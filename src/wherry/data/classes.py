@@ -11,7 +11,8 @@ import numpy as np
 from wherry.core.errors import InputError, listed
 from wherry.data.domain import Domain
 
-MISSING, UNKNOWN = -1, -2
+MISSING = -1
+UNKNOWN = -2
 MAX_CLASSES = 10_000
 _NO_BREAK_SPACE = "\u00a0"  # It comes with pasted text, and looks like a space.
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9]\d*))(?:[.,]0+)?")
@@ -34,7 +35,9 @@ def class_key(label: Any) -> str:
     if isinstance(label, str) and _ROUND_THOUSAND.fullmatch(label.strip()):
         return label.strip()
     text = _spelling(label).replace(_NO_BREAK_SPACE, " ")
-    return text.replace(",", ".") if _FRACTION.fullmatch(text) else text
+    if not _FRACTION.fullmatch(text):
+        return text
+    return text.replace(",", ".")
 
 
 def _folded(key: str) -> str:
@@ -59,7 +62,10 @@ def _spelling(label: Any) -> str:
     if label is None or (not isinstance(label, str) and str(label) in ("nan", "<NA>", "NaT")):
         return ""
     text = unicodedata.normalize("NFC", str(label).strip())  # macOS stores folder names decomposed.
-    return str(int(number[1])) if (number := _WHOLE_NUMBER.fullmatch(text)) else text
+    number = _WHOLE_NUMBER.fullmatch(text)
+    if number:
+        return str(int(number[1]))
+    return text
 
 
 def _distinct(y: np.ndarray) -> list[Any]:
@@ -78,11 +84,13 @@ def find_classes(sources: Sequence[Domain], notes: list[str], *, are_declared: b
     distinguished: set[str] = set()
     owned: list[set[str]] = []
     for source in sources:
-        own = (
-            {key: label for label in reversed(_distinct(source.y)) if (key := class_key(label))}
-            if source.y is not None
-            else {}
-        )
+        own = {}
+        if source.y is not None:
+            own = {}
+            for label in reversed(_distinct(source.y)):
+                key = class_key(label)
+                if key:
+                    own[key] = label
         if not own:
             raise InputError(f"The source {source.name} has no labels. {_where_labels_go(source)}")
         _require_classes(source, own)
@@ -91,7 +99,9 @@ def find_classes(sources: Sequence[Domain], notes: list[str], *, are_declared: b
             spellings.setdefault(key, label)
             folded = _folded(key)
             variants[folded][key] = None
-            (distinguished if folded in seen else seen).add(folded)
+            if folded in seen:
+                distinguished.add(folded)
+            seen.add(folded)
         owned.append(seen)
     if not are_declared:
         _refuse_measurements(sources)
@@ -119,7 +129,8 @@ def _doubts(sources: Sequence[Domain], owned: list[set[str]]) -> list[str]:
     doubts += [
         f"{listed(keys)} are separate classes. If not meant, respell them." for keys in alike.values() if keys[1:]
     ]
-    if odd := sorted(counts.keys() & _PLACEHOLDERS - {"-1", "-", "none"}):
+    odd = sorted(counts.keys() & _PLACEHOLDERS - {"-1", "-", "none"})
+    if odd:
         doubts.append(f"Taken as classes: {listed(odd)}. If they mean no label, leave those source cells empty.")
     return doubts
 
@@ -180,7 +191,8 @@ def encode(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each label's position in `classes`; MISSING for none or a placeholder such as "?"; else UNKNOWN."""
     exact = {class_key(name): code for code, name in enumerate(classes.tolist())}
     folded = dict.fromkeys(["", *_PLACEHOLDERS], MISSING) | {_folded(key): code for key, code in exact.items()}
-    labels, codes = y.tolist(), {}
+    labels = y.tolist()
+    codes = {}
     for label in dict.fromkeys(labels):
         key = class_key(label)
         codes[label] = exact.get(key, folded.get(_folded(key), UNKNOWN))
@@ -192,7 +204,10 @@ def are_fillers(y: np.ndarray) -> np.ndarray:
     labels = y.tolist()
     keys = {label: loose_key(label) for label in dict.fromkeys(labels)}
     filled = set(keys.values()) - {""}
-    fillers = _PLACEHOLDERS if len(filled) == 1 else _NO_ANSWERS
+    if len(filled) == 1:
+        fillers = _PLACEHOLDERS
+    else:
+        fillers = _NO_ANSWERS
     return np.array([keys[label] in fillers for label in labels], bool)
 
 

@@ -37,12 +37,15 @@ class Domain:
 
     @property
     def row_ids(self) -> np.ndarray:
-        return np.arange(len(self)) if self.ids is None else self.ids
+        if self.ids is None:
+            return np.arange(len(self))
+        return self.ids
 
     def take(self, kept: np.ndarray) -> "Domain":
         """The rows where `kept` is true. They keep their ids."""
         if kept.all():
             return self
-        y, categories = (None if part is None else part[kept] for part in (self.y, self.categories))
+        y = None if self.y is None else self.y[kept]
+        categories = None if self.categories is None else self.categories[kept]
         media = self.media.take(kept)
         return replace(self, X=self.X[kept], y=y, ids=self.row_ids[kept], categories=categories, media=media)

@@ -24,8 +24,12 @@ def read_frames(frames: Sequence[Any], notes: list[str] | None = None) -> tuple[
     n_sources = max(1, len(frames) - 1)
     names = [*(f"source {number}" for number in range(1, n_sources + 1)), "the target"]
     tables = [_table(frame, name, None) for frame, name in zip(frames, names, strict=False)]
-    target = tables[-1] if len(tables) > 1 else None
-    schema = infer_schema(tables[:n_sources], target, _SETTINGS, [] if notes is None else notes, reads_text=False)
+    target = None
+    if len(tables) > 1:
+        target = tables[-1]
+    if notes is None:
+        notes = []
+    schema = infer_schema(tables[:n_sources], target, _SETTINGS, notes, reads_text=False)
     return schema, [to_domain(table, schema, _SETTINGS) for table in tables]
 
 

@@ -57,7 +57,10 @@ def is_pair(given: Any) -> bool:
         return False
     if isinstance(labels, list | tuple) and all(np.ndim(label) == 0 for label in labels[:2]):
         return not is_frame(labels)
-    shape = (len(labels),) if isinstance(labels, pa.Array | pa.ChunkedArray) else getattr(labels, "shape", None)
+    if isinstance(labels, pa.Array | pa.ChunkedArray):
+        shape = (len(labels),)
+    else:
+        shape = getattr(labels, "shape", None)
     return labels is None or (shape is not None and shape[1:] in ((), (1,))) or from_one_hot(labels) is not None
 
 

@@ -53,7 +53,8 @@ def _is_image(name: str) -> bool:
 
 def _visible_files(folder: Path, above: tuple[Path, ...]) -> list[tuple[str, ...]]:
     """Follows links, as people link classes into a data set, but not into a folder that it is already in."""
-    if (real := folder.resolve()) in above:
+    real = folder.resolve()
+    if real in above:
         return []
     try:
         entries = [
@@ -61,11 +62,13 @@ def _visible_files(folder: Path, above: tuple[Path, ...]) -> list[tuple[str, ...
         ]
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be listed: {error.strerror}.") from error
-    return [
-        (entry.name, *rest)
-        for entry in entries
-        for rest in (_visible_files(Path(entry), (*above, real)) if entry.is_dir() else [()])
-    ]
+    files: list[tuple[str, ...]] = []
+    for entry in entries:
+        if entry.is_dir():
+            files += [(entry.name, *rest) for rest in _visible_files(Path(entry), (*above, real))]
+        else:
+            files.append((entry.name,))
+    return files
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:
@@ -81,7 +84,8 @@ def parse_list(text: str, path: Path, root: Path | None = None) -> Domain:
     """Without `root`, paths count from where `find_root` finds them."""
     entries = []
     for number, line in enumerate(text.splitlines(), 1):
-        if match := LIST_LINE.fullmatch(line):
+        match = LIST_LINE.fullmatch(line)
+        if match:
             entries.append((match["path"], match["label"] and match["label"].strip('"')))
         elif entries and line.strip() and not line.lstrip().startswith("#"):  # Lines above the first image are titles.
             raise InputError(f"{path}, line {number} is {line[:80]!r}. Write an image's path, then its label if any.")

@@ -77,5 +77,8 @@ def _holds_features(table: Table, others: list[int], settings: TableSettings) ->
 
 def _images(table: Table, position: int, settings: TableSettings) -> Domain:
     named_id = table.find(settings.id_column)
-    ids = cells(as_text(table.columns[position]).fill_null("") if named_id is None else table.columns[named_id])
+    if named_id is None:
+        ids = cells(as_text(table.columns[position]).fill_null(""))
+    else:
+        ids = cells(table.columns[named_id])
     return Domain(table.name, image_paths(table, position).astype(str), labels_of(table, settings), ids)

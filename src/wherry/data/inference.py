@@ -59,7 +59,10 @@ def infer_schema(
     reads_text: bool = True,
 ) -> Schema:
     """An option overrules a declared type, and that overrules what the values suggest."""
-    tables = [*sources, target] if target else list(sources)
+    if target:
+        tables = [*sources, target]
+    else:
+        tables = list(sources)
     chosen = _chosen_kinds(settings)
     kinds: dict[str, Kind] = {}
     dates: dict[str, DateFeatures] = {}
@@ -122,7 +125,9 @@ def _line_up(tables: Sequence[Table], settings: TableSettings) -> list[_Occurren
     for table in tables:
         taken = {table.find(settings.label_column), table.find(settings.domain_column), None}
         for column in columns:
-            position = None if name_key(column.name) in ignored else table.find(column.name)
+            position = None
+            if name_key(column.name) not in ignored:
+                position = table.find(column.name)
             if position is not None and position not in taken:
                 column.places.append((table, position))
                 taken.add(position)
@@ -145,7 +150,10 @@ def _inferred_kind(name: str, filled: list[tuple[Table, int]]) -> tuple[Kind, st
         return Kind.ID, _ID
     if is_declared:
         return Kind.CATEGORY, _CATEGORY
-    kind = kind_of_text(name, columns) if any(map(is_text, columns)) else Kind.NUMBER
+    if any(map(is_text, columns)):
+        kind = kind_of_text(name, columns)
+    else:
+        kind = Kind.NUMBER
     if kind is not Kind.NUMBER:
         return kind, _REASONS.get(kind)
     if all(map(table_ids.may_count, columns)):
@@ -161,7 +169,9 @@ def _absence(column: _Occurrences, filled: list[tuple[Table, int]], n_tables: in
     if len(filled) == n_tables:
         return None
     if len(column.places) < n_tables:
-        return ONLY_IN_TARGET if all(table is target for table, _ in column.places) else _NOT_SHARED
+        if all(table is target for table, _ in column.places):
+            return ONLY_IN_TARGET
+        return _NOT_SHARED
     if all(table is target for table, _ in filled):
         return _EMPTY_IN_SOURCES
     if target and all(table is not target for table, _ in filled):
@@ -174,22 +184,31 @@ def _date_features(
 ) -> tuple[DateFeatures | None, str]:
     orders = [fitting_orders(table.columns[position]) for table, position in filled]
     shown = {own[0] for own in orders if len(own) == 1}
-    order = settings.date_order or (shown.pop() if len(shown) == 1 else None)
+    order = settings.date_order
+    if not order and len(shown) == 1:
+        order = shown.pop()
     if order is None and not is_chosen and any(len(own) > 1 for own in orders):
         return None, _UNCLEAR_DATE
     dates = {table: read_dates(table, position, order) for table, position in filled}
-    in_target = dates.pop(target) if target and len(dates) > 1 else None
+    in_target = None
+    if target and len(dates) > 1:
+        in_target = dates.pop(target)
     parts = []
     for part in PARTS:
         seen = np.concatenate([own[part] for own in dates.values()])
         earliest = np.fmin.reduce(seen)
         latest = np.fmax.reduce(seen)
         # Months come again, but the sources say nothing of a year beyond theirs.
-        years = in_target[part] if in_target and part == "year" else seen
+        if in_target and part == "year":
+            years = in_target[part]
+        else:
+            years = seen
         is_beyond = np.sum((years < earliest) | (years > latest)) > np.isfinite(years).sum() / 2
         if earliest < latest and not is_beyond:
             parts.append(part)
-    return (DateFeatures(parts, order), _DATE) if parts else (None, _EVEN_DATE)
+    if parts:
+        return (DateFeatures(parts, order), _DATE)
+    return (None, _EVEN_DATE)
 
 
 def _refuse_unshared(tables: Sequence[Table], unshared: list[str]) -> None:

@@ -107,7 +107,9 @@ def split_variables(text: str) -> tuple[Path, list[str]]:
 
 
 def _text_suffix(path: Path) -> str:
-    return Path(path.stem if path.suffix.lower() in UNPACKERS else path).suffix.lower()
+    if path.suffix.lower() in UNPACKERS:
+        path = Path(path.stem)
+    return path.suffix.lower()
 
 
 def _how_to_convert(path: Path, suffix: str) -> str:

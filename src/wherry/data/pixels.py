@@ -45,7 +45,9 @@ def as_picture(sample: str | np.ndarray, side: int, pixel_range: str = "auto") -
     if isinstance(sample, str):
         return open_rgb(Path(sample), side, pixel_range)
     try:
-        return Image.fromarray(sample[..., 0] if sample.shape[2:] == (1,) else sample).convert("RGB")
+        if sample.shape[2:] == (1,):
+            sample = sample[..., 0]
+        return Image.fromarray(sample).convert("RGB")
     except TypeError as error:
         raise UnreadableImageError(f"its shape is {sample.shape}") from error
 
@@ -71,7 +73,8 @@ def _to_8_bits(values: np.ndarray, pixel_range: str, is_uint32: bool) -> Image.I
     if pixel_range == "full":
         scaled = values.astype(np.float32) / (1 if values.dtype.kind == "f" else 65535)
     else:
-        values = values.view(np.uint32) if is_uint32 else values
+        if is_uint32:
+            values = values.view(np.uint32)
         black, white = _display_range(values)
         scaled = (values.astype(np.float64) - black) / (white - black)
     return Image.fromarray(np.rint(np.nan_to_num(scaled).clip(0, 1) * 255).astype(np.uint8))
@@ -85,7 +88,9 @@ def _display_range(values: np.ndarray) -> tuple[float, float]:
     low = float(finite.min())
     high = float(finite.max())
     is_float = values.dtype.kind == "f"
-    overshoot = _FLOAT_OVERSHOOT if is_float else 0
+    overshoot = 0
+    if is_float:
+        overshoot = _FLOAT_OVERSHOOT
     for white in _FLOAT_WHITES if is_float else _INTEGER_WHITES:
         if high <= (1 + overshoot) * white:
             break
@@ -96,7 +101,8 @@ def _display_range(values: np.ndarray) -> tuple[float, float]:
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+    profile = image.info.get("icc_profile")
+    if image.mode == "CMYK" and profile:
         srgb = ImageCms.createProfile("sRGB")
         image = ImageCms.profileToProfile(image, BytesIO(profile), srgb, outputMode="RGB") or image
     elif image.has_transparency_data:

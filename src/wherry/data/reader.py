@@ -66,7 +66,9 @@ class Reader:
             chosen = called[0]
         target_content = contents.pop(chosen)
         tables = [content for content in contents if isinstance(content, Table)]
-        target_table = target_content if isinstance(target_content, Table) else None
+        target_table = None
+        if isinstance(target_content, Table):
+            target_table = target_content
         self.target_table = target_table
         if tables:
             self.schema = infer_schema(tables, target_table, self.settings, self.notes)
@@ -111,7 +113,10 @@ class Reader:
         if own.labels is None:
             return domain
         classes = from_one_hot(own.labels)
-        labels = own.labels if classes is None else classes
+        if classes is None:
+            labels = own.labels
+        else:
+            labels = classes
         return replace(domain, y=arrays.per_row(domain.name, "labels", labels, len(domain)))
 
     def _require_named_columns(self, inputs: Sequence[_Input]) -> None:
@@ -140,7 +145,9 @@ class Reader:
 
     def _open_blocks(self, given: Any, name: str) -> Iterator[_Input]:
         content = None
-        path = Path(given).expanduser() if is_path(given) else None
+        path = None
+        if is_path(given):
+            path = Path(given).expanduser()
         if path and path.is_file() and path.stat().st_size > streams.BLOCK_BYTES:
             self.paths.append(path)
             for content in self._opener().stream(path):
@@ -149,7 +156,11 @@ class Reader:
             yield self._open(given, name)
 
     def _open(self, given: Any, name: str) -> _Input:
-        samples, labels = given if is_pair(given) else (given, None)
+        if is_pair(given):
+            samples, labels = given
+        else:
+            samples = given
+            labels = None
         require_same_order(samples, y=labels)
         content = self._content(samples, name)
         if isinstance(content, Table):
@@ -165,7 +176,9 @@ class Reader:
             path, variables = split_variables(os.path.expanduser(samples))
             self.paths.append(path)
             with track(f"Reading {samples}"):
-                return self._open_folder(path) if path.is_dir() else self._opener().open(path, variables)
+                if path.is_dir():
+                    return self._open_folder(path)
+                return self._opener().open(path, variables)
         if is_frame(samples):
             return from_frame(samples, name)
         expects_texts = self.settings.text_column or (self.schema and self.schema.named(Kind.TEXT))
@@ -193,7 +206,10 @@ class Reader:
         return domain
 
     def _opener(self) -> Opener:
-        known = list(self.schema.kinds) if self.schema else self._first_header
+        if self.schema:
+            known = list(self.schema.kinds)
+        else:
+            known = self._first_header
         return Opener(self.settings, known, text_keeper(self.settings, self.schema))
 
     def _tidied(self, content: Domain | Table, is_file: bool) -> Domain | Table:

@@ -34,12 +34,17 @@ def npz_blocks(path: Path) -> Iterator[Domain]:
 
 def _array_blocks(name: str, file: IO[bytes], ids: np.ndarray | None) -> Iterator[Domain]:
     """No block unless the array lies in the file row by row. A memory map would keep every page that it has read."""
-    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    if npy.read_magic(file) == (1, 0):
+        read_header = npy.read_array_header_1_0
+    else:
+        read_header = npy.read_array_header_2_0
     shape, by_column, dtype = read_header(file)
     if by_column or dtype.hasobject or len(shape) < 2 or 0 in shape:
         return
-    ids, row_bytes = per_row(name, "ids", ids, shape[0]), dtype.itemsize * int(np.prod(shape[1:]))
-    for start in range(0, shape[0], size := max(1, BLOCK_BYTES // row_bytes)):
+    ids = per_row(name, "ids", ids, shape[0])
+    row_bytes = dtype.itemsize * int(np.prod(shape[1:]))
+    size = max(1, BLOCK_BYTES // row_bytes)
+    for start in range(0, shape[0], size):
         count = min(size, shape[0] - start)
         X = np.frombuffer(file.read(count * row_bytes), dtype).reshape(count, *shape[1:])
         yield array_domain(name, X, ids=None if ids is None else ids[start : start + count], first_row=start)

@@ -40,7 +40,9 @@ class Table:
 
     def find(self, name: str | None) -> int | None:
         """A column's position, by the exact name, or else by the only one that differs in case or spacing."""
-        found = self._positions.get(name_key(name)) if name else None
+        found = None
+        if name:
+            found = self._positions.get(name_key(name))
         if not found:
             return None
         if len(found) > 1:
@@ -78,7 +80,9 @@ def is_text(column: Column) -> bool:
 
 
 def is_filled(column: Column) -> np.ndarray:
-    return column == column if isinstance(column, np.ndarray) else column.is_valid().to_numpy(zero_copy_only=False)
+    if isinstance(column, np.ndarray):
+        return column == column
+    return column.is_valid().to_numpy(zero_copy_only=False)
 
 
 def is_empty(column: Column) -> bool:
@@ -103,7 +107,9 @@ def matches(text: Column, pattern: str) -> np.ndarray:
 
 
 def as_arrow(column: Column) -> Column:
-    return pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
+    if not isinstance(column, np.ndarray):
+        return column
+    return pa.array(column, from_pandas=True)
 
 
 def as_text(column: Column) -> Column:
@@ -112,7 +118,9 @@ def as_text(column: Column) -> Column:
 
 def as_floats(column: Column) -> np.ndarray:
     if isinstance(column, np.ndarray):
-        return column if column.dtype.kind == "f" else column.astype(float)
+        if column.dtype.kind == "f":
+            return column
+        return column.astype(float)
     return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
@@ -125,7 +133,9 @@ def cells(column: Column) -> np.ndarray:
 
 
 def whole_as_int(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
 def distinct_share(column: Column) -> float:

@@ -36,7 +36,9 @@ class Vocabulary:
         return self.n_numbers + len(self.categories)
 
     def columns(self, schema: Schema | None) -> Columns:
-        names = [*schema.numbers, *schema.categories] if schema else []
+        names = []
+        if schema:
+            names = [*schema.numbers, *schema.categories]
         return Columns(names, [len(values) for values in self.categories])
 
     def encode(self, table: Domain, schema: Schema | None, notes: list[str]) -> np.ndarray:

@@ -48,7 +48,10 @@ def parse_csv(
     sample = [row for row in head[skipped:] if any(row)]
     if sample and len(sample[0]) > len(header):
         # R leaves out the name above its row names; other writers end rows with a separator.
-        header = ["", *header] if any(row[-1].strip() for row in sample) else [*header, ""]
+        if any(row[-1].strip() for row in sample):
+            header = ["", *header]
+        else:
+            header = [*header, ""]
 
     types, shown_mark = _column_types(header, sample, separator, settings.decimal, keeps_text)
     first_row = skipped + 1
@@ -76,7 +79,10 @@ def _column_types(
     if mark is None and len(shown) == 1:
         mark = shown.pop()
     # Until a cell shows which mark a file with semicolons uses, only whole numbers are safe.
-    number_type = pa.int64() if mark is None and separator == ";" else pa.float64()
+    if mark is None and separator == ";":
+        number_type = pa.int64()
+    else:
+        number_type = pa.float64()
     return [number_type if position in numbers else pa.string() for position in range(len(header))], mark
 
 
@@ -114,7 +120,8 @@ def _parse_rows(
     text: str, separator: str, types: list[Any], mark: str, name: str, first_row: int
 ) -> tuple[list[Column], np.ndarray]:
     """The columns, and the rows' numbers. If a cell is not of its column's type, all columns come as text."""
-    content = pa.py_buffer((text if text.endswith("\n") else f"{text}\n").encode())
+    ending = "" if text.endswith("\n") else "\n"
+    content = pa.py_buffer(f"{text}{ending}".encode())
     names = [str(position) for position in range(len(types))]
     has_quotes = '"' in text
     ragged: list[Any] = []
@@ -125,7 +132,10 @@ def _parse_rows(
 
     def parse(types: list[Any], is_quick: bool) -> pa.Table:
         # Arrow's work grows with blocks times columns. With threads, it does not know a ragged row's number.
-        block_size = min(max(2**20, 2**14 * len(names)), 2**30) if is_quick else 2**26
+        if is_quick:
+            block_size = min(max(2**20, 2**14 * len(names)), 2**30)
+        else:
+            block_size = 2**26
         return pyarrow.csv.read_csv(
             content,
             pyarrow.csv.ReadOptions(column_names=names, use_threads=is_quick, block_size=block_size),

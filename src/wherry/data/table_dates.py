@@ -38,7 +38,10 @@ def fitting_orders(column: Column) -> list[str]:
         return []
     counts = {order: sum(_parse(day, order) is not None for day in days) for order in _FORMATS}
     orders = [order for order, count in counts.items() if count == max(counts.values())]
-    return orders[:1] if all("." in day for day in days) else orders  # Between points, the day comes first if it can.
+    # Between points, the day comes first if it can.
+    if not all("." in day for day in days):
+        return orders
+    return orders[:1]
 
 
 def read_dates(table: Table, position: int, usual_order: str | None) -> dict[str, np.ndarray]:
@@ -50,7 +53,10 @@ def read_dates(table: Table, position: int, usual_order: str | None) -> dict[str
             f"The dates of {table.name}, column {table.header[position]!r} may have the day or the month first. "
             "Say which with --date-order."
         )
-    order = usual_order if usual_order in orders else orders[0]
+    if usual_order in orders:
+        order = usual_order
+    else:
+        order = orders[0]
     text = pc.if_else(matches(text, NO_DATE), None, text)
     days = _days(text).fill_null("").dictionary_encode()
     dates = [_parse(day, order) for day in days.dictionary.to_pylist()]

@@ -65,7 +65,10 @@ def image_paths(table: Table, position: int) -> np.ndarray:
     """The files that a column names, and the empty text for an empty cell."""
     names = _strings(table.columns[position])
     filled = names[names != ""].tolist()
-    root = find_root(filled, Path(table.name)) if filled else Path()
+    if filled:
+        root = find_root(filled, Path(table.name))
+    else:
+        root = Path()
     if root is None:
         raise InputError(
             f"The column {table.header[position]!r} of {table.name} names {listed(filled, 3)}, and no such image is "
@@ -80,7 +83,9 @@ def _strings(column: Column) -> np.ndarray:
 
 def labels_of(table: Table, settings: TableSettings) -> np.ndarray | None:
     position = table.find(settings.label_column)
-    return None if position is None else cells(table.columns[position])
+    if position is None:
+        return None
+    return cells(table.columns[position])
 
 
 def _sort_out(table: Table, others: list[int], schema: Schema, settings: TableSettings) -> tuple[list[int], list[str]]:
@@ -122,7 +127,10 @@ def _category_keys(column: Column, schema: Schema) -> np.ndarray:
     values = encoded.dictionary
     if pa.types.is_float32(values.type):  # As it is written, and not with the digits of a wider float.
         values = as_text(values)
-    key = category_key if schema.reads_thousands else loose_key
+    if schema.reads_thousands:
+        key = category_key
+    else:
+        key = loose_key
     return np.array([key(value) for value in values.to_pylist()], object)[encoded.indices.to_numpy()]
 
 
@@ -141,7 +149,9 @@ def rows_by_domain(table: Table, settings: TableSettings) -> dict[str, np.ndarra
 def column_of(table: Table, labels: Any) -> str | None:
     """The column that these labels were taken from, as in the pair (frame, frame.species)."""
     name = getattr(labels, "name", None)
-    position = None if name is None else table.find(str(name))
+    position = None
+    if name is not None:
+        position = table.find(str(name))
     if position is None or list(map(class_key, cells(table.columns[position]))) != list(map(class_key, labels)):
         return None
     return table.header[position]

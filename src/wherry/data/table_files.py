@@ -28,10 +28,16 @@ def read_parquet(path: Path) -> Table:
     from pyarrow import parquet
 
     with reading(path, "Parquet"):
-        files = parquet_files(path) if path.is_dir() else [path]
+        if path.is_dir():
+            files = parquet_files(path)
+        else:
+            files = [path]
         n_cells = sum(part.num_rows * part.num_columns for part in map(parquet.read_metadata, files))
         require_memory(_MEMORY_PER_CELL * n_cells, f"Reading {path}", "Give fewer rows.")
-        arrow = parquet.read_table(path) if path.is_dir() else parquet.ParquetFile(path).read()
+        if path.is_dir():
+            arrow = parquet.read_table(path)
+        else:
+            arrow = parquet.ParquetFile(path).read()
     return from_frame(arrow, str(path))
 
 
@@ -105,7 +111,9 @@ def parse_arff(text: str, path: Path) -> Table:
         if kind == "nominal":
             named.append((name, pa.array(values.astype(str), mask=values == b"?").dictionary_encode()))
         else:
-            named.append((name, pa.array(values.astype("datetime64[s]")) if kind == "date" else values))
+            if kind == "date":
+                values = pa.array(values.astype("datetime64[s]"))
+            named.append((name, values))
     return typed_table(str(path), named)
 
 
@@ -116,7 +124,9 @@ def read_anndata(path: Path, wanted: Sequence[str]) -> Table:
 
     def vector(node: Any) -> Any:
         if isinstance(node, h5py.Dataset):
-            return pa.array(node.asstr()[:] if h5py.check_string_dtype(node.dtype) else node[:])
+            if h5py.check_string_dtype(node.dtype):
+                node = node.asstr()
+            return pa.array(node[:])
         if "codes" in node:
             codes = node["codes"][:]
             return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), vector(node["categories"]))
@@ -129,7 +139,10 @@ def read_anndata(path: Path, wanted: Sequence[str]) -> Table:
         require_memory(_MEMORY_PER_CELL * len(ids) * len(names), f"Reading {path}", "Keep fewer cells or genes.")
         X = file["X"]
         if isinstance(X, h5py.Group):
-            layout = sparse.csc_array if X.attrs["encoding-type"] == "csc_matrix" else sparse.csr_array
+            if X.attrs["encoding-type"] == "csc_matrix":
+                layout = sparse.csc_array
+            else:
+                layout = sparse.csr_array
             X = layout((X["data"][:], X["indices"][:], X["indptr"][:]), (len(ids), len(names))).toarray()
         annotations = [(name, vector(obs[name])) for name in obs if name_key(name) in map(name_key, wanted)]
         return typed_table(str(path), [("", ids), *annotations, *zip(map(str, names), X[:].T, strict=True)])

@@ -42,7 +42,10 @@ def footer_start(table: Table) -> int:
     numbers = [column for column in table.columns if isinstance(column, np.ndarray)]
     for row in range(first, end):
         is_set_apart = table.rows[row] > table.rows[row - 1] + 1
-        limit = _MAX_CHANCE_BELOW_EMPTY_ROW if is_set_apart else _MAX_CHANCE
+        if is_set_apart:
+            limit = _MAX_CHANCE_BELOW_EMPTY_ROW
+        else:
+            limit = _MAX_CHANCE
         if _holds_one_statistic(numbers, row) and _chance(numbers, row) * _chance_of_text(table, row) < limit:
             return row
     return end
@@ -111,7 +114,9 @@ def _chance(numbers: list[np.ndarray], row: int) -> float:
         if value not in above:  # Few samples say little, but hitting so many digits is unlikely too.
             share = np.fmin(share, 2 * _half_unit(value) / np.nanstd(above))
         chance *= share
-    return np.inf if twins.any() else chance
+    if not twins.any():
+        return chance
+    return np.inf
 
 
 def _chance_of_text(table: Table, row: int) -> float:

@@ -57,10 +57,15 @@ def _numbered(width: int, label_column: str, known: Sequence[str]) -> list[str]:
         if width == len(names):
             return names
         if width == len(names) + 1:
-            names.insert(int(label_column) - 1 if label_column.isdecimal() else width, label_column)
+            if label_column.isdecimal():
+                names.insert(int(label_column) - 1, label_column)
+            else:
+                names.insert(width, label_column)
             return names
     names = [str(number) for number in range(1, width + 1)]
-    return names if label_column.isdecimal() else [*names[:-1], label_column]
+    if label_column.isdecimal():
+        return names
+    return [*names[:-1], label_column]
 
 
 def _is_data(header: list[str]) -> bool:

@@ -102,8 +102,13 @@ def _has_fractions(column: Column) -> bool:
 def _whole_numbers(column: Column) -> np.ndarray:
     """The filled cells, or none unless all are whole numbers."""
     try:
-        numbers = as_floats(pc.replace_substring_regex(column, ",0+$", "") if is_text(column) else column)
+        plain = column
+        if is_text(column):
+            plain = pc.replace_substring_regex(column, ",0+$", "")
+        numbers = as_floats(plain)
     except pa.ArrowInvalid:
         return np.empty(0)
     numbers = numbers[np.isfinite(numbers)].astype(float)
-    return numbers if (numbers == np.floor(numbers)).all() else np.empty(0)
+    if (numbers == np.floor(numbers)).all():
+        return numbers
+    return np.empty(0)

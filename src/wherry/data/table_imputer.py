@@ -40,10 +40,10 @@ class ImputingEncoder:
         numbers = np.vstack([table.X for table in tables])
         imputer = SimpleImputer(keep_empty_features=True, copy=False)
         columns = np.vstack([table.categories for table in tables if table.categories is not None]).T
-        return cls(
-            imputer.fit(numbers).statistics_.astype(float) if numbers.size else np.empty(0),
-            [sorted(common_values(column)[:_MAX_CATEGORIES]) for column in columns],
-        )
+        means = np.empty(0)
+        if numbers.size:
+            means = imputer.fit(numbers).statistics_.astype(float)
+        return cls(means, [sorted(common_values(column)[:_MAX_CATEGORIES]) for column in columns])
 
     @property
     def width(self) -> int:

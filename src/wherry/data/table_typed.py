@@ -112,7 +112,9 @@ def _from_series(series: Any) -> Any:
     except (pa.ArrowException, OverflowError, TypeError):
         pass
     text = _as_written(series.to_numpy(object, na_value=None).tolist())
-    return text.dictionary_encode() if series.dtype.name == "category" else text
+    if series.dtype.name != "category":
+        return text
+    return text.dictionary_encode()
 
 
 def _from_objects(values: list[Any]) -> Any:
@@ -141,7 +143,9 @@ def _plain(column: Any, as_arrow: bool = False) -> Column:
         return trimmed(as_text(column))
     elif not pa.types.is_floating(kind):
         return _as_written(column.to_pylist())
-    return column if as_arrow else column.to_numpy(zero_copy_only=False)
+    if as_arrow:
+        return column
+    return column.to_numpy(zero_copy_only=False)
 
 
 def _holds_codes(text: Column) -> bool:

@@ -59,13 +59,17 @@ def kind_of_text(name: str, columns: Sequence[Column]) -> Kind:
     is_in_most_rows = n_cells > _MOSTLY * sum(map(len, columns))
     if is_in_most_rows:
         return Kind.ID
-    return Kind.TEXT if n_words > _MAX_CODE_WORDS else Kind.IGNORED
+    if n_words > _MAX_CODE_WORDS:
+        return Kind.TEXT
+    return Kind.IGNORED
 
 
 def mean_words(text: Column) -> float:
     """Per filled cell; 0 if there is none."""
     n_breaks = pc.mean(pc.count_substring_regex(text, rf"\s+|{_UNSPACED_WORD}")).as_py()
-    return 0.0 if n_breaks is None else float(n_breaks + 1)
+    if n_breaks is None:
+        return 0.0
+    return float(n_breaks + 1)
 
 
 def _are_words(values: list[str]) -> bool:

@@ -44,5 +44,10 @@ def from_texts(texts: Any, name: str, settings: TableSettings, schema: Schema | 
 
 def _column_name(settings: TableSettings, schema: Schema | None) -> str:
     """So that the texts can stand beside tables, or be given to a model that was made from them."""
-    names = schema.named(Kind.TEXT) if schema else settings.text_column
-    return names[0] if len(names) == 1 else "text"
+    if schema:
+        names = schema.named(Kind.TEXT)
+    else:
+        names = settings.text_column
+    if len(names) != 1:
+        return "text"
+    return names[0]

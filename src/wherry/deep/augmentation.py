@@ -17,8 +17,10 @@ def augment(image: Image.Image, kind: Augmentation, shape: ImageFormat, rng: np.
         return shape.crop(image)
     area = rng.uniform(0.5 if kind == "full" else 0.8, 1) * min(image.size) ** 2
     aspect = math.exp(rng.uniform(-0.25, 0.25))
-    width, height = min(math.sqrt(area * aspect), image.width), min(math.sqrt(area / aspect), image.height)
-    left, top = rng.uniform(0, image.width - width), rng.uniform(0, image.height - height)
+    width = min(math.sqrt(area * aspect), image.width)
+    height = min(math.sqrt(area / aspect), image.height)
+    left = rng.uniform(0, image.width - width)
+    top = rng.uniform(0, image.height - height)
     box = left, top, min(left + width, image.width), min(top + height, image.height)
     image = image.resize((shape.size, shape.size), shape.resample, box)
     for quality in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):

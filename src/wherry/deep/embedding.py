@@ -72,7 +72,8 @@ class ImageEncoder(FrozenEncoder[Path]):
 
     def embed(self, paths: Sequence[Path], description: str = "Embedding images") -> Embedded:
         """One row per readable image. Under torchrun every process embeds a share, and returns the whole."""
-        rank, processes = self.hardware.rank, self.hardware.processes
+        rank = self.hardware.rank
+        processes = self.hardware.processes
         shards = self.hardware.gather(self.encode(paths[rank::processes], description, self._columns))
         features = shards[0].features
         if processes > 1:
@@ -82,7 +83,9 @@ class ImageEncoder(FrozenEncoder[Path]):
         skipped = {
             first + row * processes: error for first, shard in enumerate(shards) for row, error in shard.skipped.items()
         }
-        return Embedded(np.delete(features, list(skipped), 0) if skipped else features, dict(sorted(skipped.items())))
+        if skipped:
+            features = np.delete(features, list(skipped), 0)
+        return Embedded(features, dict(sorted(skipped.items())))
 
     def class_vectors(self, names: Sequence[str]) -> np.ndarray | None:
         """Where the features of each class should lie. None without a text tower, or for names that say nothing."""

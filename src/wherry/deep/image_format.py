@@ -50,7 +50,9 @@ class ImageFormat:
 
     def with_crop_mode(self, crop_mode: str) -> "ImageFormat":
         """auto keeps the backbone's own."""
-        return self if crop_mode == "auto" else replace(self, crop_mode=str(crop_mode))
+        if crop_mode == "auto":
+            return self
+        return replace(self, crop_mode=str(crop_mode))
 
     def crop(self, image: Image.Image) -> np.ndarray:
         """The pixels of timm's evaluation transform."""

@@ -55,7 +55,10 @@ class Repository:
         return Path(self.name).is_dir()
 
     def _at_hand(self, name: str) -> Path | None:
-        found = Path(self.name, name) if self._is_folder else try_to_load_from_cache(self.name, name)
+        if self._is_folder:
+            found = Path(self.name, name)
+        else:
+            found = try_to_load_from_cache(self.name, name)
         if isinstance(found, str | Path) and Path(found).is_file():
             return Path(found)
         return None

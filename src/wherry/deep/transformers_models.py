@@ -33,9 +33,15 @@ class ImageModel(nn.Module):
         super().__init__()
         self.model = model
         self._prefix_tokens = _PREFIX_TOKENS.get(model.config.model_type)
-        self.patch_width = 0 if self._prefix_tokens is None else int(model.config.hidden_size)
+        if self._prefix_tokens is None:
+            self.patch_width = 0
+        else:
+            self.patch_width = int(model.config.hidden_size)
         takes_any_size = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
-        self._options = {"interpolate_pos_encoding": True} if takes_any_size else {}
+        if takes_any_size:
+            self._options = {"interpolate_pos_encoding": True}
+        else:
+            self._options = {}
 
     def forward(self, images: Tensor) -> Tensor:
         output = self.model(pixel_values=images, **self._options)
@@ -62,7 +68,9 @@ def image_model(repository: Repository, stated: dict[str, Any]) -> tuple[ImageMo
         raise InputError(f"{repository.name} is a {config.model_type} model, which is no backbone for images.")
     weights = _weights(repository, prefix)
     # ViT's pooler is a layer that most checkpoints never trained.
-    options = {"add_pooling_layer": False} if config.model_type == "vit" else {}
+    options = {}
+    if config.model_type == "vit":
+        options = {"add_pooling_layer": False}
     return ImageModel(_built(repository, model_class, config, weights, **options)), weights
 
 

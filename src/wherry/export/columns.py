@@ -23,7 +23,9 @@ def table_rows(graph: Graph, schema: Schema, categories: Sequence[Sequence[str]]
         if kind in forms
     }
     numbers = [inputs[name] for name in schema.named(Kind.NUMBER)]
-    columns = [hstack(numbers).astype(np.float64)] if numbers else []
+    columns = []
+    if numbers:
+        columns = [hstack(numbers).astype(np.float64)]
     for name, date in schema.dates.items():
         parts = date_parts(inputs[name], name)
         columns += [parts[part] for part in date.parts]

@@ -46,7 +46,9 @@ class Graph:
         tensor.name = f"wherry/{hashlib.sha256(tensor.SerializeToString()).hexdigest()[:16]}"
         self._constants[tensor.name] = tensor
         value = Value(self, tensor.name)
-        return value.astype(np.float64) if array.dtype in (np.float16, np.float32) else value
+        if array.dtype not in (np.float16, np.float32):
+            return value
+        return value.astype(np.float64)
 
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> "Value":
         """An operand that is no `Value` becomes a constant."""
@@ -151,16 +153,22 @@ def look_up(table: np.ndarray, positions: Value) -> Value:
 
 
 def as_tensor(array: np.ndarray) -> onnx.TensorProto:
-    return numpy_helper.from_array(array.astype(object) if array.dtype.kind == "U" else array)
+    if array.dtype.kind == "U":
+        array = array.astype(object)
+    return numpy_helper.from_array(array)
 
 
 def _real(operand: Any) -> Any:
     if isinstance(operand, Value):
         return operand
     array = np.asarray(operand)
-    return array if array.dtype.kind == "f" else array.astype(np.float64)
+    if array.dtype.kind == "f":
+        return array
+    return array.astype(np.float64)
 
 
 def _onnx_type(dtype: DTypeLike) -> int:
     is_text = np.dtype(dtype).kind in "UO"
-    return int(onnx.TensorProto.STRING if is_text else helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+    if is_text:
+        return int(onnx.TensorProto.STRING)
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))

@@ -57,7 +57,9 @@ def _linear(stage: stages.Linear, X: Value) -> Value:
 
 @convert.register
 def _unit_rows(stage: stages.UnitRows, X: Value) -> Value:
-    return rows.unit_rows(hstack([X, rows.constant_column(X, stage.lift)]) if stage.lift else X)
+    if stage.lift:
+        X = hstack([X, rows.constant_column(X, stage.lift)])
+    return rows.unit_rows(X)
 
 
 @convert.register

@@ -99,7 +99,10 @@ def _flattened(tree: dict[str, Any], first: int = 0) -> list[_Node]:
         mode = "BRANCH_LEQ"
         values = [float(tree["threshold"])]
         # Trees that saw no missing value in a column read one as 0.
-        gaps_go_left = tree["default_left"] if tree["missing_type"] == "NaN" else values[0] >= 0
+        if tree["missing_type"] == "NaN":
+            gaps_go_left = tree["default_left"]
+        else:
+            gaps_go_left = values[0] >= 0
     right = _flattened(tree["right_child"], first + len(values))
     left_start = first + len(values) + len(right)
     tests = [

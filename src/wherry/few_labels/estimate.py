@@ -11,8 +11,10 @@ from scipy.special import expit, log_expit, logit, softmax
 from wherry.core.findings import Estimate
 
 _GRID = np.linspace(-4, 4, 41)  # In standard deviations of the prior.
-_LOG_SLOPE_MEAN, _LOG_SLOPE_SPREAD = 0.1, 0.3
-_MIN_INTERCEPT_SPREAD, _MAX_INTERCEPT_SPREAD = 0.5, 1.2
+_LOG_SLOPE_MEAN = 0.1
+_LOG_SLOPE_SPREAD = 0.3
+_MIN_INTERCEPT_SPREAD = 0.5
+_MAX_INTERCEPT_SPREAD = 1.2
 _MAX_CONFIDENCE = 0.98
 _QUANTILES = (np.arange(200) + 0.5) / 200  # These stand in for all rows' confidence.
 _MODEL_ERROR = 0.02  # A standard deviation, for what the two parameters cannot describe.

@@ -55,7 +55,10 @@ class Learner:
         posterior = self._process.fit(labelled, y, len(classes))
         is_other = ~np.isin(self._order[:_SAMPLE_ROWS], rows)
         # With every row labelled, the estimate is for new rows like them.
-        others = self._sample[is_other] if is_other.any() else self._sample
+        if is_other.any():
+            others = self._sample[is_other]
+        else:
+            others = self._sample
         n_others = (len(self._order) - len(rows)) or len(rows)
 
         whole = posterior.stage.transform(self._sample)
@@ -89,7 +92,10 @@ class Learner:
     def ask(self, count: int, novelty: np.ndarray, is_eligible: np.ndarray, learnt: Learnt | None = None) -> np.ndarray:
         """The positions of up to `count` rows without a label, the most useful first. Both arrays are by row."""
         is_open = is_eligible.copy()
-        labelled = learnt.rows if learnt else np.empty(0, np.intp)
+        if learnt:
+            labelled = learnt.rows
+        else:
+            labelled = np.empty(0, np.intp)
         is_open[labelled] = False
         pool = self._order[is_open[self._order]][: max(_SAMPLE_ROWS, _POOL_ROWS_PER_QUESTION * count)]
         if not len(pool):
@@ -121,7 +127,10 @@ class Learner:
         """The target's labels say nothing about the sources' rows."""
         chain: list[Stage] = []
         for stage in self.estimator.classifier_:
-            chain += stage.source if isinstance(stage, ByDomain) else [stage]
+            if isinstance(stage, ByDomain):
+                chain += stage.source
+            else:
+                chain.append(stage)
         if n_classes > self._layout.n_classes:
             chain.append(Linear(np.eye(self._layout.n_classes, n_classes)))
         return chain

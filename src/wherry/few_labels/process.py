@@ -16,7 +16,9 @@ from wherry.few_labels.stages import Amplitude, Corrected, as_probabilities
 from wherry.shallow.stages import run, weighted_sum
 
 _WEIGHT_DRAWS = 48
-_OWN_SPREAD, _SHARED_SPREAD = 1.3, 1.4  # Of the kernels' log weights: each on its own, and all together.
+# Of the kernels' log weights: each on its own, and all together.
+_OWN_SPREAD = 1.3
+_SHARED_SPREAD = 1.4
 _WEIGHING_LABELS = 200  # More would hardly change the kernels' weights.
 _ASKING_SCALE = 2.0  # Labels matter most where the correction is larger than its median.
 _MIN_NOISE = 0.02  # Labels that all agree with the model do not show that there is no noise.

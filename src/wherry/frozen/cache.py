@@ -27,7 +27,9 @@ class FeatureCache:
     def get(self, key: bytes) -> np.ndarray | None:
         with self._named_errors():
             rows = self._database.execute("SELECT vector FROM features WHERE image = ?", (key,)).fetchall()
-        return np.frombuffer(rows[0][0], "<f4") if rows else None
+        if not rows:
+            return None
+        return np.frombuffer(rows[0][0], "<f4")
 
     def put(self, keys: list[bytes], vectors: np.ndarray) -> None:
         rows = [(key, vector.astype("<f4").tobytes()) for key, vector in zip(keys, vectors, strict=True)]

@@ -15,12 +15,16 @@ _THUMBNAIL = 96
 def curves(diagnostics: dict[str, Any]) -> list[dict[str, Any]]:
     """μ by round, or each loss by step."""
     series = {(f"Loss: {name}", "step"): pairs for name, pairs in diagnostics.get("losses", {}).items()}
-    if mu := diagnostics.get("mu"):
+    mu = diagnostics.get("mu")
+    if mu:
         series["μ: the weight on aligning each class, against the domains as wholes", "round"] = list(enumerate(mu, 1))
     found = []
     for (title, unit), pairs in series.items():
         x, y = np.array(pairs, float).T
-        low, high = min(0, y.min()), 1 if unit == "round" else y.max()
+        low = min(0, y.min())
+        high = 1
+        if unit != "round":
+            high = y.max()
         points = zip(1000 * (x - x[0]) / (np.ptp(x) or 1), 400 * (high - y) / (high - low or 1), strict=True)
         found.append({"title": title, "unit": unit, "points": list(points), "x": (x[0], x[-1]), "y": (low, high)})
     return found
@@ -42,5 +46,6 @@ def heat_map(counts: np.ndarray) -> str:
 
 
 def _data_address(image: Image.Image, kind: str) -> str:
-    image.save(content := BytesIO(), kind)
+    content = BytesIO()
+    image.save(content, kind)
     return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

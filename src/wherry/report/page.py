@@ -49,4 +49,6 @@ def _template() -> jinja2.Template:
 
 
 def _percent(share: float | None, digits: int = 0) -> str:
-    return "–" if share is None or math.isnan(share) else f"{share:.{digits}%}"
+    if share is None or math.isnan(share):
+        return "–"
+    return f"{share:.{digits}%}"

@@ -76,7 +76,9 @@ def _sample(material: Material, row: int) -> dict[str, Any]:
 
 
 def _excerpt(text: str) -> str:
-    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[:_EXCERPT_CHARACTERS]}…"
+    if len(text) <= _EXCERPT_CHARACTERS:
+        return text
+    return f"{text[:_EXCERPT_CHARACTERS]}…"
 
 
 def _are_unusual(profile: ColumnProfile, column: np.ndarray) -> np.ndarray:
@@ -101,4 +103,6 @@ def _texts(values: np.ndarray, whole_column: np.ndarray) -> list[str]:
 def _number_text(value: float) -> str:
     if np.isnan(value):
         return ""
-    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
+    if 1e5 <= abs(value) < 1e15:
+        return f"{value:.0f}"
+    return f"{value:.5g}"

@@ -46,7 +46,9 @@ _ADVICE: dict[Cause | None, str] = {
 
 def number(value: float) -> str:
     """Three significant digits, or a whole number with its thousands marked."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+    if 100 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
 
 
 def change_phrase(shift: ColumnShift) -> str:
@@ -60,15 +62,22 @@ def change_phrase(shift: ColumnShift) -> str:
         elif name in ("factor", "offset"):  # Estimates, of which a third digit would be noise.
             figures[name] = number(float(f"{value:.2g}"))
         else:
-            figures[name] = value if name.endswith("share") else number(value)
-    such_as = f" (such as {figures['values']})" if figures.get("values") else ""
+            if name.endswith("share"):
+                figures[name] = value
+            else:
+                figures[name] = number(value)
+    such_as = ""
+    if figures.get("values"):
+        such_as = f" (such as {figures['values']})"
     return _CHANGES[shift.kind].format(such_as=such_as, **figures)
 
 
 def reliance_word(reliance: float) -> str:
     if reliance < _SLIGHT_RELIANCE:
         return "little"
-    return "somewhat" if reliance < _HEAVY_RELIANCE else "heavily"
+    if reliance < _HEAVY_RELIANCE:
+        return "somewhat"
+    return "heavily"
 
 
 def column_sentence(shift: ColumnShift) -> str:

@@ -24,14 +24,17 @@ def outcome(summary: Summary) -> list[str]:
         lines.append(f"Estimated accuracy: {_figure(summary, 'estimated_accuracy', 0)}, judged without target labels.")
         lines += _comparisons(summary)
     if "accuracy" in summary:
-        scored = f"{summary['scored_rows']:,} labelled samples{' that were not learnt from' if is_learnt else ''}"
+        scored = f"{summary['scored_rows']:,} labelled samples"
+        if is_learnt:
+            scored += " that were not learnt from"
         lines.append(f"Measured accuracy: {_figure(summary, 'accuracy', 1)}, on {scored}.")
     copies = [name for check in summary["checks"] if check["kind"] == "label-copy" for name in check["columns"]]
     if lines and copies:
         lines.append(f"That holds only if the label did not go into {listed(copies)}.")
     if not lines:
         lines.append("This method gives no estimate of its accuracy. Label some target samples, or use auto.")
-    if (changed := summary["diagnostics"].get("changed_share")) is not None:
+    changed = summary["diagnostics"].get("changed_share")
+    if changed is not None:
         lines.append(f"Adaptation changed {changed:.0%} of the labels. {summary['diagnostics']['approach']}")
     if "estimated_accuracy" in summary and not is_learnt:
         lines.append(for_reader(_ONLY_SCORED if "accuracy" in summary else _BLIND_SPOT))

@@ -77,7 +77,9 @@ def _upgrade_auto(fitted: Tree, n_classes: int) -> None:
 def _source_verdict(source: Tree) -> Tree:
     harm = None
     if "left_out" in source:
-        harm = "unrelated" if "agrees with no other" in source["left_out"] else "random-labels"
+        harm = "unrelated"
+        if "agrees with no other" not in source["left_out"]:
+            harm = "random-labels"
     return {"harm": harm, "agreement": source.get("agreement")}
 
 

@@ -32,7 +32,8 @@ def model_bytes(tree: State) -> bytes:
             return value.item()
         if not isinstance(value, np.ndarray):
             raise TypeError(f"A state holds arrays and JSON values, not {type(value).__name__}.")
-        if (name := names.get(id(value))) is not None:  # Candidates share arrays, which are stored once.
+        name = names.get(id(value))
+        if name is not None:  # Candidates share arrays, which are stored once.
             return {_ARRAY: name}
         name = names[id(value)] = str(len(arrays))
         arrays[name] = np.require(value, requirements="C")  # safetensors saves other layouts silently wrong.
@@ -67,7 +68,9 @@ def read_model(path: Path) -> State:
         tree: State = json.loads(
             metadata["tree"], object_hook=lambda node: arrays[node[_ARRAY]] if _ARRAY in node else node
         )
-        return format_1.upgrade(tree) if version == 1 else tree
+        if version != 1:
+            return tree
+        return format_1.upgrade(tree)
 
 
 def _checksum(text: str, arrays: dict[str, np.ndarray]) -> str:

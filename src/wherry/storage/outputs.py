@@ -59,4 +59,6 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
 def _inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula, behind an apostrophe. Numbers stay as they are."""
     is_formula = isinstance(cell, str) and cell.lstrip(" ")[:1] in tuple("=+-@\t\r\n") and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if is_formula and cell not in ("+", "-") else cell
+    if is_formula and cell not in ("+", "-"):
+        return f"'{cell}"
+    return cell

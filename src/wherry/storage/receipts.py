@@ -46,9 +46,13 @@ def standing(path: Path) -> Standing:
     receipt = _receipt_of(path)
     if receipt.exists():
         is_as_written = _digest(path).encode() in receipt.read_bytes().split()
-        return Standing.REPLACEABLE if is_as_written else Standing.EDITED
+        if is_as_written:
+            return Standing.REPLACEABLE
+        return Standing.EDITED
     forms = (_is_predictions, _is_summary, _is_report, _is_model, _is_embedding, _is_bench_table)
-    return Standing.UNPROVEN if any(_passes(form, path) for form in forms) else Standing.FOREIGN
+    if any(_passes(form, path) for form in forms):
+        return Standing.UNPROVEN
+    return Standing.FOREIGN
 
 
 def write_receipt(path: Path, draft: Path) -> None:

@@ -65,7 +65,10 @@ class TableAdapter(ShallowAdapter):
 
     def _infer_columns(self, X: Any, X_target: Any, sample_domain: Any) -> None:
         notes: list[str] = []
-        self.schema_, (table, *_) = read_frames([X, X_target] if is_frame(X_target) else [X], notes)
+        frames = [X]
+        if is_frame(X_target):
+            frames.append(X_target)
+        self.schema_, (table, *_) = read_frames(frames, notes)
         is_source = domain_ids(0 if sample_domain is None else sample_domain, len(table)) >= 0
         self.vocabulary_ = Vocabulary.of([table.take(is_source)])
         self.columns_ = self.vocabulary_.columns(self.schema_)
@@ -79,7 +82,9 @@ class TableAdapter(ShallowAdapter):
 
     @property
     def category_sizes(self) -> list[int]:
-        return self.columns_.category_sizes if self.columns_ else []
+        if not self.columns_:
+            return []
+        return self.columns_.category_sizes
 
     def _fit(self, task: Task, seed: int) -> None:
         self._as_vectors: list[Stage] = []
@@ -91,8 +96,12 @@ class TableAdapter(ShallowAdapter):
         return replace(super().predictor(), to_vectors=self._as_vectors)
 
     def column_name(self, column: int) -> str:
-        names = self.columns_.names if self.columns_ else []
-        return names[column] if names else f"column {column}"
+        names = []
+        if self.columns_:
+            names = self.columns_.names
+        if names:
+            return names[column]
+        return f"column {column}"
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         if self.schema_ is None or self.vocabulary_ is None:

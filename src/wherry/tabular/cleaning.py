@@ -82,8 +82,14 @@ def _bounds(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
             above = values[stop:]
             are_few = counts[n_low:stop].sum() > counts.sum() / 2
             if are_few and _are_stray(np.r_[below, above], usual[0], usual[-1]):
-                low = _round_middle(below[-1], usual[0]) if len(below) else -np.inf
-                high = _round_middle(usual[-1], above[0]) if len(above) else np.inf
+                if len(below):
+                    low = _round_middle(below[-1], usual[0])
+                else:
+                    low = -np.inf
+                if len(above):
+                    high = _round_middle(usual[-1], above[0])
+                else:
+                    high = np.inf
                 return low, high
     return -np.inf, np.inf
 

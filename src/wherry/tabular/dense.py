@@ -10,7 +10,8 @@ from wherry.tabular.scaling import fit_shared_scale
 
 _MIN_MISSING = 5  # Fewer show nothing about what a missing value means.
 _MAX_ONE_HOT_COLUMNS = 2000  # Of all categories together. Each keeps its commonest values.
-_MIN_ONE_HOT_VALUES, _MAX_ONE_HOT_VALUES = 10, 100
+_MIN_ONE_HOT_VALUES = 10
+_MAX_ONE_HOT_VALUES = 100
 
 
 @dataclass(eq=False)

@@ -18,7 +18,9 @@ from wherry.tabular.trees import Trees
 MAX_LEAVES = 256  # A leaf's number is one byte.
 
 # The bits of LightGBM's `decision_type`.
-_IS_CATEGORY, _MISSING_GOES_LEFT, _HAS_SEEN_MISSING = 1, 2, 8
+_IS_CATEGORY = 1
+_MISSING_GOES_LEFT = 2
+_HAS_SEEN_MISSING = 8
 _EMPTY_TREE = "\nnum_leaves=1\nleaf_value=0\nleaf_count=0\n"
 
 

@@ -43,7 +43,9 @@ class Booster:
 @cache
 def _library() -> ctypes.CDLL:
     package = find_spec("lightgbm")
-    paths = list(Path(package.origin).parent.glob("*/lib_lightgbm.*")) if package and package.origin else []
+    paths = []
+    if package and package.origin:
+        paths = list(Path(package.origin).parent.glob("*/lib_lightgbm.*"))
     if len(paths) == 1:
         library = ctypes.CDLL(str(paths[0]))
     else:  # Not laid out as the wheels are, so only the package knows the place.

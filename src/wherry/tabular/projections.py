@@ -122,7 +122,10 @@ def fit_components(X: Any, count: int) -> Linear:
     if not count:
         return Linear(np.empty((X.shape[1], 0), np.float32), np.empty(0))
     mean = X.mean(0)
-    centred = X if sparse.issparse(X) else X - mean
+    if sparse.issparse(X):
+        centred = X
+    else:
+        centred = X - mean
     directions = randomized_svd(centred, count, n_iter=2, random_state=0)[2].T
     return Linear(directions.astype(np.float32), -mean @ directions)
 

@@ -11,7 +11,8 @@ from wherry.tabular.cleaning import sorted_quantiles
 
 _CLIPPED_TAIL = 0.005
 SQUASH_LIMIT = 3.0
-_MOMENT_ROWS, _MOMENT_CELLS = 4000, 2_000_000
+_MOMENT_ROWS = 4000
+_MOMENT_CELLS = 2_000_000
 _MAX_GRADES = 10  # A column of so few values is a flag or a grade, which no change of units moves.
 # The variance of a column's mean between domains that is put down to the samples, and not to their measurement:
 # a part of the variance between its classes, as label shift would cause, and a floor.
@@ -19,7 +20,8 @@ _LABEL_SHIFT_VARIANCE = 0.1
 _POPULATION_VARIANCE = 0.02
 # The variance of a class's prior in the target, relative to its prior in the sources: as a rule, and where the
 # target's spread shows a large label shift.
-_USUAL_PRIOR_VARIANCE, _LARGE_PRIOR_VARIANCE = 0.1, 10.0
+_USUAL_PRIOR_VARIANCE = 0.1
+_LARGE_PRIOR_VARIANCE = 10.0
 _CLEARLY_NEARER = 0.75
 _MAX_NEGATIVE_PRIORS = 1.0  # Past this sum, the target's mean lies far beyond all classes.
 
@@ -35,7 +37,9 @@ class RobustScale(Stage, kind="robust_scale"):
     scale: np.ndarray
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        rows = domain if len(self.offset) > 1 else 0
+        rows = 0
+        if len(self.offset) > 1:
+            rows = domain
         n_numbers = self.offset.shape[1]
         z = X[:, :n_numbers] - self.offset.astype(X.dtype)[rows]
         z /= self.scale.astype(X.dtype)[rows]
@@ -119,7 +123,9 @@ def _label_shift(
     observed = np.var(target @ directions, 0).sum() - np.var(source @ directions, 0).sum()
     expected = [between_classes(change) - between_classes(np.zeros_like(priors)) for change in (usual, large)]
     is_borne_out = abs(expected[1] - observed) < _CLEARLY_NEARER * abs(expected[0] - observed)
-    return large if is_borne_out else usual
+    if is_borne_out:
+        return large
+    return usual
 
 
 def _explaining_change(shift: np.ndarray, centres: np.ndarray, priors: np.ndarray, variance: float) -> np.ndarray:

@@ -15,4 +15,6 @@ def encoder_name(given: str | None) -> str | None:
     """None for n-grams alone."""
     if given is None and has_extra():
         given = DEFAULT_ENCODER
-    return None if given == NO_ENCODER else given
+    if given == NO_ENCODER:
+        return None
+    return given

@@ -22,7 +22,9 @@ class Baseline:
     def of(cls, estimator: Predictor, inputs: Inputs, target: Rows) -> "Baseline":
         profile = RowProfile.of(sample_vectors(estimator, target.X), is_saved=True)
         cells = Cells.of(target.domain)
-        return cls(profile, None if cells is None else ColumnProfiles.of(cells, inputs.schema))
+        if cells is None:
+            return cls(profile)
+        return cls(profile, ColumnProfiles.of(cells, inputs.schema))
 
     def to_state(self) -> State:
         return {"profile": self.profile and asdict(self.profile), "columns": msgspec.to_builtins(self.columns)}

@@ -60,7 +60,9 @@ class Drift:
     @property
     def cause(self) -> Cause | None:
         """One of "feed", "population" and "feed-and-population". None unless single columns have shifted."""
-        return cause_of(self.shifts, self.n_columns) if self.shifts else None
+        if not self.shifts:
+            return None
+        return cause_of(self.shifts, self.n_columns)
 
     @property
     def message(self) -> str:

@@ -83,7 +83,9 @@ def embed(
     kept = domain.take(rows.readable)
     if out:
         kept = with_class_vectors(kept, inputs, reader.notes)
-    labels = [] if kept.y is None else ["" if label is None else str(label) for label in kept.y]
+    labels = []
+    if kept.y is not None:
+        labels = ["" if label is None else str(label) for label in kept.y]
     found = Embedding(rows.X, np.array(labels) if any(labels) else None, kept.row_ids, rows.skipped)
     for note in (*reader.notes, *rows.notes):
         warnings.warn(note, InputWarning, stacklevel=2)

@@ -34,7 +34,10 @@ def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *
     require_replaceable([path])
     predictor = estimator.predictor()
     graph = Graph()
-    dtype = np.float64 if float64 else np.float32
+    if float64:
+        dtype = np.float64
+    else:
+        dtype = np.float32
     with track("Exporting"):
         if isinstance(predictor, Chain):
             X = _reduced(_rows(graph, inputs, dtype), predictor.reduction)
@@ -44,14 +47,19 @@ def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *
             probabilities = _network(graph, predictor, inputs, dtype)
             class_weights = None
         classes = np.array(predictor.classes_.tolist())
-        scores = probabilities if class_weights is None else probabilities * class_weights
+        if class_weights is None:
+            scores = probabilities
+        else:
+            scores = probabilities * class_weights
         graph.output("label", look_up(classes, scores.apply("ArgMax", axis=1, keepdims=0)), classes.dtype, [])
         graph.output("probabilities", probabilities.astype(np.float32), np.float32, [len(classes)])
         content = graph.to_bytes({"classes": json.dumps(classes.tolist())})
     with replacing(path) as (draft,):
         draft.write_bytes(content)
     estimator.warn_of_rows()
-    coarse = [] if float64 else _too_fine_for_float32(baseline)
+    coarse = []
+    if not float64:
+        coarse = _too_fine_for_float32(baseline)
     if coarse:
         message = f"float32 rounds the values of {listed(coarse)} enough to change labels. Export with --float64."
         warnings.warn(message, InputWarning, stacklevel=3)
@@ -61,7 +69,10 @@ def _rows(graph: Graph, inputs: Inputs, dtype: DTypeLike) -> Value:
     """As `Inputs.rows` gives them."""
     if inputs.schema is None or inputs.images:
         assert inputs.width is not None
-        meaning = f"Frozen features, made with {inputs.recipe}." if inputs.recipe else "One row of features per sample."
+        if inputs.recipe:
+            meaning = f"Frozen features, made with {inputs.recipe}."
+        else:
+            meaning = "One row of features per sample."
         return graph.input("X", dtype, [inputs.width], meaning).astype(np.float64)
     encoder = inputs.vocabulary or inputs.imputer
     X = table_rows(graph, inputs.schema, encoder.categories if encoder else [], dtype)
@@ -72,7 +83,9 @@ def _rows(graph: Graph, inputs: Inputs, dtype: DTypeLike) -> Value:
 
 
 def _reduced(X: Value, reduction: dict[str, np.ndarray] | None) -> Value:
-    return X if reduction is None else X.take(reduction["columns"]) @ reduction["directions"]
+    if reduction is None:
+        return X
+    return X.take(reduction["columns"]) @ reduction["directions"]
 
 
 def _network(graph: Graph, estimator: Any, inputs: Inputs, dtype: DTypeLike) -> Value:
@@ -88,7 +101,9 @@ def _network(graph: Graph, estimator: Any, inputs: Inputs, dtype: DTypeLike) -> 
 
 def _too_fine_for_float32(baseline: Baseline) -> list[str]:
     """The columns whose values lie close together and far from 0, as timestamps do."""
-    profiles = baseline.columns.columns if baseline.columns else []
+    profiles = []
+    if baseline.columns:
+        profiles = baseline.columns.columns
     coarse = []
     for profile in profiles:
         if not isinstance(profile, NumberProfile) or profile.is_date or not profile.means:

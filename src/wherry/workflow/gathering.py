@@ -43,7 +43,9 @@ def gather(sources: Any, target: Any, reader: Reader, request: LabelRequest | No
     read, new = reader.read_together(others or named, target)
     if not read:
         raise InputError("There is no source. Give at least one file, folder or pair (X, y) with labels.")
-    apart = _without(new, read, reader.notes) if others else []
+    apart = []
+    if others:
+        apart = _without(new, read, reader.notes)
     if apart:
         read = apart
     elif new.y is not None:
@@ -53,11 +55,14 @@ def gather(sources: Any, target: Any, reader: Reader, request: LabelRequest | No
     classes = find_classes(read, reader.notes, are_declared=reader.has_declared_classes)
     coded = [replace(source, y=encode(source.y, classes)) for source in read if source.y is not None]
     labelled = [source.take(source.y >= 0) for source in coded if source.y is not None]
-    if unlabelled := sum(map(len, read)) - sum(map(len, labelled)):
+    unlabelled = sum(map(len, read)) - sum(map(len, labelled))
+    if unlabelled:
         reader.notes.append(f"Source rows left out for having no label: {unlabelled:,}.")
     if reader.schema and len({domain.categories is None for domain in (*labelled, new)}) > 1:
         reader.notes.append("Only some domains are tables with names, so columns are matched by position.")
-    given = request.read(new, classes, reader) if request else None
+    given = None
+    if request:
+        given = request.read(new, classes, reader)
     if given and new.y is not None:
         unlearnt = new.y.astype(object)
         unlearnt[given.rows] = None
@@ -70,7 +75,8 @@ def gather(sources: Any, target: Any, reader: Reader, request: LabelRequest | No
 def _without(target: Domain, sources: list[Domain], notes: list[str]) -> list[Domain]:
     shared = shared_rows(sources, target)
     apart = [source.take(~rows) for source, rows in zip(sources, shared, strict=True) if not rows.all()]
-    if apart and (count := sum(rows.sum() for rows in shared)):
+    count = sum(rows.sum() for rows in shared)
+    if apart and count:
         notes.append(f"Samples of the target that were also among the sources, and are left out of those: {count:,}.")
     return apart
 
@@ -79,7 +85,10 @@ def _named(sources: Any) -> list[tuple[str, Any]]:
     if isinstance(sources, Mapping):
         return [(str(name), given) for name, given in sources.items()]
     is_one = not isinstance(sources, list | tuple) or is_pair(sources) or is_frame(sources)
-    several = [sources] if is_one else sources
+    if is_one:
+        several = [sources]
+    else:
+        several = sources
     return [(f"source {number}", given) for number, given in enumerate(several, 1)]
 
 
@@ -97,7 +106,10 @@ def _true_labels(target: Domain, sources: list[Domain], classes: np.ndarray, not
     unknown_labels = dict.fromkeys(target.y[y_true == UNKNOWN].tolist())
     # A target's subfolders need not be classes.
     if unknown_labels and (is_scored or not target.is_images):
-        outcome = "They count as wrong in the accuracy." if is_scored else "So no accuracy is measured."
+        if is_scored:
+            outcome = "They count as wrong in the accuracy."
+        else:
+            outcome = "So no accuracy is measured."
         notes.append(f"{target.name} has labels that no source has: {listed(unknown_labels)}. {outcome}")
     if not is_scored:
         return None
@@ -112,4 +124,6 @@ def _true_labels(target: Domain, sources: list[Domain], classes: np.ndarray, not
             f"Rows of {target.name} that a source holds too, and that are left out of the score: {is_seen.sum():,}."
         )
         y_true[is_seen] = MISSING
-    return y_true if (y_true >= 0).any() else None
+    if (y_true >= 0).any():
+        return y_true
+    return None

@@ -39,7 +39,10 @@ class LabelRequest:
 
     def read(self, target: Domain, classes: np.ndarray, reader: Reader) -> GivenLabels:
         index = IdIndex(target)
-        parts = self.labels if isinstance(self.labels, list | tuple) else [self.labels]
+        if isinstance(self.labels, list | tuple):
+            parts = self.labels
+        else:
+            parts = [self.labels]
         found = [pair for part in parts for pair in self._rows_and_entries(part, target, index, reader)]
         rows = np.array([row for row, _ in found], np.intp)
         entries = [entry for _, entry in found]
@@ -73,7 +76,10 @@ class LabelRequest:
             table = open_labels(part, reader.settings, reader.paths)
         elif is_frame(part) and hasattr(part, "columns"):
             table = from_frame(part, "the table of --labels")
-        entries = _mapped(part) if table is None else entries_of(table, reader.settings)
+        if table is None:
+            entries = _mapped(part)
+        else:
+            entries = entries_of(table, reader.settings)
         rows = index.rows_of(entries)
         if table is not None and reader.target_table is not None:
             require_same_samples(table, entries, reader.target_table, rows)
@@ -82,7 +88,9 @@ class LabelRequest:
 
 def _own_labels(target: Domain) -> Iterator[tuple[int, Entry]]:
     ids = target.row_ids
-    for row, label in enumerate([] if target.y is None else target.y.tolist()):
+    if target.y is None:
+        return
+    for row, label in enumerate(target.y.tolist()):
         if class_key(label):
             yield row, Entry(ids[row], label, target.name)
 

@@ -56,7 +56,9 @@ def _codings(sources: Sequence[Domain], target: Domain, schema: Schema) -> Itera
             is_unseen = np.array([value in unseen for value in columns[own]])
             is_coded = tables[own] is target and len(values[own]) <= _MAX_CODES
             is_apart = is_unseen.all() or (is_coded and is_unseen.mean() > _MAX_UNSEEN_SHARE)
-            own_coding = common_values(columns[own]) if is_apart else []
+            own_coding = []
+            if is_apart:
+                own_coding = common_values(columns[own])
             if not unseen.intersection(own_coding):
                 continue
             their_coding = common_values(np.concatenate([columns[other] for other in others]))
@@ -75,7 +77,10 @@ def _positions(sources: Sequence[Domain], target: Domain, schema: Schema) -> Ite
     tables = [own.X for own in domains if own.categories is not None]
     if not arrays or not tables or not arrays[0].shape[1] == tables[-1].shape[1] <= _MAX_SWAPPED_COLUMNS:
         return
-    distances = _column_distances(tables[-1], arrays[-1] if arrays[-1].shape[1] == arrays[0].shape[1] else arrays[0])
+    array = arrays[-1]
+    if array.shape[1] != arrays[0].shape[1]:
+        array = arrays[0]
+    distances = _column_distances(tables[-1], array)
     columns, partners = linear_sum_assignment(distances)
     nearest = distances[columns, partners]
     is_swapped = distances.diagonal() > 2 * nearest + _MIN_SWAP_GAIN

@@ -48,7 +48,9 @@ class Rows:
     @property
     def notes(self) -> list[str]:
         shown = listed((f"{item['path']}: {item['reason']}" for item in self.skipped), 3)
-        return [*self.decisions, *([f"Unreadable images, skipped: {shown}."] if shown else [])]
+        if not shown:
+            return list(self.decisions)
+        return [*self.decisions, f"Unreadable images, skipped: {shown}."]
 
     @property
     def readable(self) -> np.ndarray:
@@ -107,8 +109,12 @@ class Inputs:
         # svmlight files state no width, so among them the largest counts.
         matrices = [domain for domain in domains if not domain.is_images]
         stated = [_width(domain.X) for domain in matrices if not domain.open_ended]
-        self.width = stated[0] if stated else max((_width(domain.X) for domain in matrices), default=None)
-        if tables := [source for source in domains[:-1] if source.categories is not None]:
+        if stated:
+            self.width = stated[0]
+        else:
+            self.width = max((_width(domain.X) for domain in matrices), default=None)
+        tables = [source for source in domains[:-1] if source.categories is not None]
+        if tables:
             encoder: ImputingEncoder | Vocabulary
             if estimator.takes_missing_values:
                 encoder = self.vocabulary = Vocabulary.of(tables)
@@ -123,16 +129,23 @@ class Inputs:
     def _fit_media(self, domains: Sequence[Domain], estimator: "Adapter") -> None:
         from wherry.workflow.media_fitting import fit_media
 
-        target = domains[-1] if estimator.adapts else None
+        target = None
+        if estimator.adapts:
+            target = domains[-1]
         media = fit_media(domains[:-1], target, self.tables, self._embed, self.notes)
-        self.media = media if media.columns else None
+        if media.columns:
+            self.media = media
+        else:
+            self.media = None
         if self.schema:
             unused = set(domains[0].media.columns) - {column.name for column in media.columns}
             self.schema = replace(self.schema, kinds=self.schema.kinds | dict.fromkeys(unused, Kind.IGNORED))
 
     @property
     def _media_names(self) -> list[str]:
-        return self.media.feature_names if self.media else []
+        if not self.media:
+            return []
+        return self.media.feature_names
 
     @property
     def columns(self) -> Columns | None:
@@ -140,20 +153,28 @@ class Inputs:
         if self.vocabulary is None:
             return None
         columns = self.vocabulary.columns(self.schema)
-        names = [*self._media_names, *columns.names] if self.schema else []
+        names = []
+        if self.schema:
+            names = [*self._media_names, *columns.names]
         return replace(columns, names=names, has_scores=self.media is not None)
 
     def rows(self, domain: Domain) -> Rows:
         if self.keeps_images:
-            return _screened(domain) if domain.is_images else Rows(domain, domain.X)
-        rows = self._embedded(domain) if domain.is_images and not self.media else self._with_media(domain)
+            if domain.is_images:
+                return _screened(domain)
+            return Rows(domain, domain.X)
+        if domain.is_images and not self.media:
+            rows = self._embedded(domain)
+        else:
+            rows = self._with_media(domain)
         self.recipe = self.recipe or rows.domain.recipe
         if rows.domain.recipe and self.recipe and not recipes_agree(rows.domain.recipe, self.recipe):
             raise InputError(
                 f"The features of {domain.name} are made with {rows.domain.recipe}, and the sources' with "
                 f"{self.recipe}. Give all the same --backbone, --pooling and --image-size."
             )
-        X, self.width = rows.X, self.width or _width(rows.X)
+        X = rows.X
+        self.width = self.width or _width(rows.X)
         if domain.open_ended:
             X = X.copy()
             X.resize((len(domain), self.width))
@@ -162,7 +183,9 @@ class Inputs:
                 f"{domain.name} has {_width(X):,} features, and the sources have {self.width:,}. "
                 "Give every domain the same features, with one row per sample."
             )
-        return replace(rows, X=X.reshape(len(X), -1) if X.ndim > 2 else X)
+        if X.ndim > 2:
+            X = X.reshape(len(X), -1)
+        return replace(rows, X=X)
 
     def _with_media(self, domain: Domain) -> Rows:
         """The features of texts and images come first, so that categories stay last."""
@@ -184,8 +207,12 @@ class Inputs:
             return Rows(domain, encoder.encode(domain, self.schema, notes), decisions=notes)
         has_missing = np.isnan(domain.X).any(0)
         if domain.categories.size or has_missing.any():
-            names = [*compress(self.schema.numbers, has_missing), *self.schema.categories] if self.schema else []
-            place = f" in {listed(names)}" if names else ""
+            names = []
+            if self.schema:
+                names = [*compress(self.schema.numbers, has_missing), *self.schema.categories]
+            place = ""
+            if names:
+                place = f" in {listed(names)}"
             raise InputError(
                 f"{domain.name} has empty cells or categories{place}, and the sources were no tables that show how "
                 "to read them. Fill it with numbers, or give the sources as tables."

@@ -16,7 +16,8 @@ from wherry.data.table import Table, cells
 from wherry.storage.files import PathLike
 from wherry.storage.outputs import PREDICTIONS_HEADER
 
-ID, LABEL = "id", "label"
+ID = "id"
+LABEL = "label"
 _SPREADSHEET_ENCODING = "cp1252"  # Of Excel's plain CSV in Western Europe and the Americas.
 _ROUNDING = 0.01  # A spreadsheet saves numbers as it shows them.
 _MAX_CHANGED_SHARE = 0.25  # Of the rows. A person may correct a few, but in another target most differ.
@@ -74,7 +75,9 @@ def _column(table: Table, name: str, other_name: str | None) -> np.ndarray:
 def unescaped(cell: Any) -> Any:
     """Without the apostrophe that keeps a spreadsheet from taking text for a formula or a number."""
     is_escaped = isinstance(cell, str) and cell.startswith("'") and cell[1:].strip() and not cell[1].isalpha()
-    return cell[1:] if is_escaped else cell
+    if not is_escaped:
+        return cell
+    return cell[1:]
 
 
 def require_same_samples(table: Table, entries: Sequence[Entry], target: Table, rows: Sequence[int]) -> None:
@@ -83,7 +86,9 @@ def require_same_samples(table: Table, entries: Sequence[Entry], target: Table, 
     compared = np.zeros(len(entries))
     differing = np.zeros(len(entries))
     for name, column in zip(table.header, table.columns, strict=True):
-        own = target.columns[target.header.index(name)] if name in target.header else None
+        own = None
+        if name in target.header:
+            own = target.columns[target.header.index(name)]
         if name in (ID, LABEL) or not isinstance(own, np.ndarray) or own.dtype.kind not in "fiu":
             continue
         shown = np.array([_number(cell) for cell in cells(column)[[entry.position for entry in entries]]])

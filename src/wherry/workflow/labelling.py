@@ -123,13 +123,17 @@ def label(
     request = None
     if target_labels is not None:
         require_auto(estimator, "--labels")
-        request = LabelRequest(target_labels, [new_classes] if isinstance(new_classes, str) else new_classes, target)
+        if isinstance(new_classes, str):
+            new_classes = [new_classes]
+        request = LabelRequest(target_labels, new_classes, target)
     if ask is not None:
         require_auto(estimator, "--ask")
         require_count(ask)
         if not out:
             raise InputError("`ask` writes to_label.csv, so it needs --out. For the ids alone, call the result's ask.")
-    outputs = result_paths(out) if out else []
+    outputs = []
+    if out:
+        outputs = result_paths(out)
     if out:
         estimator.require_saveable()
     require_replaceable(outputs)
@@ -157,8 +161,13 @@ def label(
 
     data = replace(data, checks=[*data.checks, *loop.checks()])
     predicted = found.codes[new.readable]
-    classes = data.given.classes if data.given else data.classes
-    y_true = None if data.y_true is None else recode(data.y_true[new.readable], classes, estimator.classes_)
+    if data.given:
+        classes = data.given.classes
+    else:
+        classes = data.classes
+    y_true = None
+    if data.y_true is not None:
+        y_true = recode(data.y_true[new.readable], classes, estimator.classes_)
     summary = summarise(estimator, data, labelled, new, inputs, reader) | score(predicted, y_true)
     if "estimated_accuracy" in summary:
         summary |= estimate_classes(found)
@@ -198,12 +207,17 @@ def _adapt(
             estimator.set_params(class_vectors=class_vectors(data.sources, data.classes, inputs, reader.notes))
     with _timed("fit", seconds):
         fit = partial(_fit, estimator, labelled, new, data.classes, inputs)
-        estimator = fit() if estimator.trains_in_every_process else on_first(fit)
+        if estimator.trains_in_every_process:
+            estimator = fit()
+        else:
+            estimator = on_first(fit)
     return estimator, inputs, labelled, new
 
 
 def _harmful(estimator: Adapter, data: Gathered) -> list[Domain]:
-    verdicts = estimator.assessment.sources if estimator.assessment else []
+    verdicts = []
+    if estimator.assessment:
+        verdicts = estimator.assessment.sources
     return [source for source, verdict in zip(data.sources, verdicts, strict=False) if verdict.harm]
 
 
@@ -243,5 +257,7 @@ def _fit(estimator: Adapter, sources: Sequence[Rows], target: Rows, classes: np.
         )
     codes = np.concatenate([source.labels for source in sources])
     domain = np.repeat(np.arange(len(parts)), [part.shape[0] for part in parts])
-    described = {"columns": inputs.columns} if inputs.columns else {}
+    described = {}
+    if inputs.columns:
+        described = {"columns": inputs.columns}
     return estimator.fit(_joined(parts), classes[codes], domain, X_target=target.X, **described)

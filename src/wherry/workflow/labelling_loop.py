@@ -67,7 +67,9 @@ class Loop:
 
     def estimator(self) -> Adapter:
         """After learning, if there are labels."""
-        return self._learnt.estimator if self._learnt else self.label_free
+        if self._learnt:
+            return self._learnt.estimator
+        return self.label_free
 
     def with_given(self, found: Predictions) -> Predictions:
         """Given labels come out as given."""

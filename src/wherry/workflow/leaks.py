@@ -35,7 +35,10 @@ def same_place(source: Any, target: Any) -> bool:
 
 def shared_rows(sources: Sequence[Domain], target: Domain) -> list[np.ndarray]:
     """Which of each source's samples are the target's: the same images, or all, in a copy of a labelled target."""
-    images = set(_real_paths(target.X)) if target.is_images else set()
+    if target.is_images:
+        images = set(_real_paths(target.X))
+    else:
+        images = set()
     shared = []
     for source in sources:
         if images and source.is_images:
@@ -66,7 +69,10 @@ def seen_rows(sources: Sequence[Domain], target: Domain) -> np.ndarray:
 def _decimals(domain: Domain) -> int:
     """How many decimals the numbers were rounded to. Whole numbers are counts, and were not rounded."""
     head = domain.X[:100]
-    values = head.data if sparse.issparse(head) else head.ravel()
+    if sparse.issparse(head):
+        values = head.data
+    else:
+        values = head.ravel()
     values = values[np.abs(values) < _LARGEST_ROUNDED]
     for decimals in range(_UNROUNDED):
         if np.array_equal(values.round(decimals), values):
@@ -93,7 +99,10 @@ def _exceeds_chance(source_keys: np.ndarray, target_keys: np.ndarray, is_continu
 def _is_continuous(domain: Domain) -> bool:
     """Whether several columns have another value in most rows."""
     head = domain.X[:100]
-    head = head[:, :1000].toarray() if sparse.issparse(head) else head.reshape(len(head), -1)
+    if sparse.issparse(head):
+        head = head[:, :1000].toarray()
+    else:
+        head = head.reshape(len(head), -1)
     n_values = 1 + (np.diff(np.sort(head, axis=0), axis=0) > 0).sum(0)
     return bool(np.sum(n_values > _CONTINUOUS_SHARE * len(head)) >= _MIN_CONTINUOUS_COLUMNS)
 

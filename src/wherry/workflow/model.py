@@ -56,7 +56,9 @@ class Model:
     @property
     def estimator(self) -> "Adapter":
         """The fitted method, as a scikit-learn classifier."""
-        return self._method.estimator if isinstance(self._method, SavedMethod) else self._method
+        if isinstance(self._method, SavedMethod):
+            return self._method.estimator
+        return self._method
 
     @property
     def classes_(self) -> np.ndarray:
@@ -207,10 +209,15 @@ def load(path: PathLike, *, device: str = "auto", backbone: Any = None) -> Model
     """
     path = Path(path).expanduser()
     tree = read_model(path / "model.safetensors" if path.is_dir() else path)
-    changes = {"device": device} | ({} if backbone is None else {"backbone": backbone})
+    changes: dict[str, Any] = {"device": device}
+    if backbone is not None:
+        changes["backbone"] = backbone
     with reading(path, "a model", "It may come from a newer wherry: upgrade."):
         width = tree["method"]["n_features"]
-        inputs = Inputs.from_state(tree["inputs"]) if "inputs" in tree else Inputs(width, keeps_images=width is None)
+        if "inputs" in tree:
+            inputs = Inputs.from_state(tree["inputs"])
+        else:
+            inputs = Inputs(width, keeps_images=width is None)
         _take_over_columns(tree["method"], inputs)
         method = SavedMethod(tree["method"], changes)
     inputs.device = device

@@ -53,7 +53,9 @@ def with_new_classes(classes: np.ndarray, entries: Sequence[Entry], confirmed: S
             "Use the sources' names or, if all are new classes, name each with --new-class."
         )
     both = [*classes.tolist(), *new.tolist()]
-    return np.array(both if classes.dtype.kind == new.dtype.kind else list(map(str, both)))
+    if classes.dtype.kind != new.dtype.kind:
+        both = list(map(str, both))
+    return np.array(both)
 
 
 def _is_slip(typed: str, name: str) -> bool:

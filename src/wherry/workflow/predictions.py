@@ -50,7 +50,10 @@ class Predictions:
     def of(rows: Rows, predictor: Predictor, *, with_novelty: bool = True) -> "Predictions":
         probabilities = predictor.predict_proba(rows.X)
         codes = predictor.decide(probabilities)
-        novelty = predictor.novelty(rows.X) if with_novelty else np.full(len(codes), np.nan)
+        if with_novelty:
+            novelty = predictor.novelty(rows.X)
+        else:
+            novelty = np.full(len(codes), np.nan)
         padded = [_padded(rows, probabilities, np.nan), _padded(rows, codes, -1), _padded(rows, novelty, np.nan)]
         return Predictions(rows.domain.row_ids, predictor.classes_, *padded)
 
@@ -74,7 +77,9 @@ class Predictions:
         """Each sample's class, spelt as in the sources."""
         labels = self.classes[self.codes]
         is_skipped = self.codes < 0
-        return np.where(is_skipped, np.array(None), labels) if is_skipped.any() else labels
+        if not is_skipped.any():
+            return labels
+        return np.where(is_skipped, np.array(None), labels)
 
     def to_csv(self, path: PathLike, *, details: bool = False) -> None:
         """Write `id,label,confidence`, and with `details` also `novelty` and a `p_CLASS` for each class."""
@@ -83,7 +88,10 @@ class Predictions:
             write_csv(draft, csv_header(self.classes, details), self.lines(details))
 
     def lines(self, details: bool = False) -> Iterator[Iterable[object]]:
-        numbers = [self.confidence, self.novelty, *self.probabilities.T] if details else [self.confidence]
+        if details:
+            numbers = [self.confidence, self.novelty, *self.probabilities.T]
+        else:
+            numbers = [self.confidence]
         return zip(self.ids.tolist(), self.labels.tolist(), *map(_cells, numbers), strict=True)
 
     def __len__(self) -> int:
@@ -94,7 +102,9 @@ class Predictions:
 
 
 def csv_header(classes: np.ndarray, details: bool) -> list[str]:
-    further = ["novelty", *(f"p_{name}" for name in classes)] if details else []
+    further = []
+    if details:
+        further = ["novelty", *(f"p_{name}" for name in classes)]
     return [*PREDICTIONS_HEADER, *further]
 
 

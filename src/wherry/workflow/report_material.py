@@ -63,7 +63,9 @@ def _sample(estimator: Adapter, rows: Rows, domain: int) -> Sample:
     aligned = None
     if isinstance(estimator, FeatureLearner) and estimator.name in _LABEL_FREE_METHODS:
         aligned = estimator.transform(rows.X[chosen[:POINTS]], domain)
-    images = None if rows.X.ndim == 2 else rows.X[chosen]
+    images = None
+    if rows.X.ndim != 2:
+        images = rows.X[chosen]
     return Sample(rows.domain.name, chosen, sample_vectors(estimator, rows.X, domain), images, aligned)
 
 

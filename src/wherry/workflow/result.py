@@ -91,7 +91,8 @@ class Result(Predictions):
     def save(self, folder: PathLike, *, details: bool = False) -> None:
         """Write all files, or none. `details` is as for `to_csv`."""
         state = self.model.to_state()
-        require_replaceable(paths := result_paths(folder))
+        paths = result_paths(folder)
+        require_replaceable(paths)
         page = self.report()
         with replacing(*paths) as (predictions, summary, model, report):
             write_csv(predictions, csv_header(self.classes, details), self.lines(details))

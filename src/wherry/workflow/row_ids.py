@@ -26,7 +26,9 @@ class IdIndex:
     def find(self, id_: Any) -> int | None:
         """The row with this id, if exactly one has it."""
         row = self._look_up(id_)
-        return None if row == _SEVERAL else row
+        if row == _SEVERAL:
+            return None
+        return row
 
     def rows_of(self, entries: Sequence[Entry]) -> list[int]:
         rows = [self._look_up(entry.id) for entry in entries]
@@ -83,13 +85,18 @@ class IdIndex:
     def _rows_by(self, key_of: Callable[[Any], str]) -> dict[str, int]:
         rows: dict[str, int] = {}
         for row, key in enumerate(map(key_of, self._ids)):
-            rows[key] = _SEVERAL if key in rows else row
+            if key in rows:
+                rows[key] = _SEVERAL
+            else:
+                rows[key] = row
         rows.pop("", None)
         return rows
 
 
 def _text(id_: Any) -> str:
-    return "" if id_ is None else str(id_).strip()
+    if id_ is None:
+        return ""
+    return str(id_).strip()
 
 
 def _loose_text(id_: Any) -> str:

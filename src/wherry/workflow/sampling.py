@@ -15,7 +15,8 @@ _IMAGE_ROWS = 200
 def sample_rows(X: Any) -> np.ndarray:
     if X.shape[0] == 1:  # Seeding a generator takes a tenth of the time that one row's label does.
         return np.zeros(1, np.intp)
-    return np.random.default_rng(0).permutation(X.shape[0])[: PROFILE_ROWS if X.ndim == 2 else _IMAGE_ROWS]
+    count = PROFILE_ROWS if X.ndim == 2 else _IMAGE_ROWS
+    return np.random.default_rng(0).permutation(X.shape[0])[:count]
 
 
 def sample_vectors(predictor: Predictor, X: Any, domain: int = TARGET) -> np.ndarray:

@@ -60,4 +60,6 @@ class SavedMethod:
 
     def predictor(self) -> Predictor:
         # Whoever has taken the estimator may have changed it.
-        return self.estimator.predictor() if "estimator" in vars(self) else self._predictor
+        if "estimator" in vars(self):
+            return self.estimator.predictor()
+        return self._predictor

@@ -45,7 +45,9 @@ def summarise(
         verdict = _estimate(assessment)
     if checks or assessment:
         verdict["doubts"] = [check["message"] for check in checks]
-    kinds = inputs.schema.kinds if inputs.schema else {}
+    kinds = {}
+    if inputs.schema:
+        kinds = inputs.schema.kinds
     return {
         "wherry_version": __version__,
         "method": estimator.name,
@@ -111,7 +113,10 @@ def _source_values(assessment: Assessment) -> list[dict[str, Any]]:
         elif source.agreement is None:
             values.append({})
         else:
-            value = "helps" if source.agreement >= _HELPFUL_AGREEMENT * best else "adds little"
+            if source.agreement >= _HELPFUL_AGREEMENT * best:
+                value = "helps"
+            else:
+                value = "adds little"
             values.append({"value": value, "agreement": source.agreement})
     return values
 
@@ -130,7 +135,10 @@ def estimate_classes(predictions: Predictions) -> dict[str, Any]:
 
 def score(predicted: np.ndarray, y_true: np.ndarray | None) -> dict[str, Any]:
     """The accuracy on the rows that came with a label, and Wilson's 95% interval."""
-    if y_true is None or not (count := int(np.sum(y_true != MISSING))):
+    if y_true is None:
+        return {}
+    count = int(np.sum(y_true != MISSING))
+    if not count:
         return {}
     n_correct = int(np.sum(predicted == y_true))
     interval = binomtest(n_correct, count).proportion_ci(method="wilson")

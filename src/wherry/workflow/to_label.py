@@ -82,7 +82,10 @@ class Worksheet:
             return self._table_columns(self.table, rows)
         if X.ndim > 2 or X.shape[1] > MAX_SHOWN_COLUMNS:
             return []
-        values = X[rows].toarray() if sparse.issparse(X) else X[rows]
+        if sparse.issparse(X):
+            values = X[rows].toarray()
+        else:
+            values = X[rows]
         return [(f"column {position}", _numbers(column)) for position, column in enumerate(values.T)]
 
     def _table_columns(self, table: Table, rows: np.ndarray) -> list[tuple[str, list[Any]]]:
@@ -109,4 +112,6 @@ def _numbers(column: np.ndarray) -> list[Any]:
 def _heading(name: str) -> str:
     """No name may pass for one of the file's own, or start a formula."""
     is_plain = name[:1].isalnum() and name_key(name) not in PREDICTIONS_HEADER
-    return name if is_plain else f"column {name}".strip()
+    if is_plain:
+        return name
+    return f"column {name}".strip()

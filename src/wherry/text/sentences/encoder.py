@@ -41,7 +41,9 @@ class SentenceEncoder(FrozenEncoder[str]):
             self.width = int(config.get("hidden_size") or config["dim"])
             n_positions = config.get("max_position_embeddings", MAX_TOKENS) - self._network.first_position
             self._tokenizer = _load_tokenizer(folder / TOKENIZER, min(MAX_TOKENS, n_positions))
-            pooling = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).is_file() else {}
+            pooling = {}
+            if (folder / POOLING).is_file():
+                pooling = json.loads((folder / POOLING).read_bytes())
         if checksum not in (None, self.checksum):
             raise InputError(
                 f"The text encoder {name} is not the one that the model was made with: its checksum differs. "
@@ -71,7 +73,10 @@ class SentenceEncoder(FrozenEncoder[str]):
             for length, rows in by_length.items():
                 for batch in row_blocks(len(rows), max(1, _BATCH_TOKENS // length)):
                     states = self._hidden_states(np.array([inputs[row] for row in rows[batch]], np.int64))
-                    vectors[rows[batch]] = states[:, 0] if self._pools_first_token else states.mean(1)
+                    if self._pools_first_token:
+                        vectors[rows[batch]] = states[:, 0]
+                    else:
+                        vectors[rows[batch]] = states.mean(1)
         return unit_rows(vectors)
 
 
@@ -81,4 +86,6 @@ def _load_tokenizer(path: Path, max_tokens: int) -> Any:
     tokenizer = Tokenizer.from_str(
         json.dumps(json.loads(path.read_bytes()) | {"truncation": truncation, "padding": None})
     )
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    if not hasattr(tokenizer, "compile"):
+        return tokenizer
+    return tokenizer.compile()

@@ -39,7 +39,9 @@ class Network(ABC):
 
     @property
     def first_position(self) -> int:
-        return 0 if self.config["model_type"] == "bert" else int(self.config.get("pad_token_id", -1)) + 1
+        if self.config["model_type"] == "bert":
+            return 0
+        return int(self.config.get("pad_token_id", -1)) + 1
 
 
 class _Bert(Network):
