@@ -1,6 +1,6 @@
 """What it costs `auto` to hold no rows, and how fast its model predicts.
 
-    python benchmarks/compression.py cost skewed serving trees size [GROUP or SUITE...]
+    python benchmarks/compressed_model.py cost skewed serving trees size [GROUP or SUITE...]
 
 `serving` unpacks wherry 0.1.0 from this clone's history, as auto_speed.py does.
 """
