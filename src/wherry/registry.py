@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from wherry.core.errors import InputError
 from wherry.core.image_settings import Default
@@ -46,11 +46,10 @@ METHODS = {
 }
 
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
-_Method = TypeVar("_Method", bound="type[Adapter]")
-_registered: "dict[str, type[Adapter]]" = {}
+_registered: dict[str, type[Adapter]] = {}
 
 
-def register_method(method: _Method) -> _Method:
+def register_method[Method: type[Adapter]](method: Method) -> Method:
     """Let `label` and `load` find a method of your own by its `name`, in this process. It is also a class decorator.
 
     A later class of the same name replaces the earlier one, as when a notebook's cell runs again.
@@ -88,7 +87,7 @@ def is_method(name: str) -> bool:
     return name in METHODS or name in _registered
 
 
-def method_class(name: str) -> "type[Adapter]":
+def method_class(name: str) -> type[Adapter]:
     key = name.strip().lower().replace("_", "-")
     if not is_method(key):
         raise InputError(f"There is no method {name!r}. The methods: {', '.join([*METHODS, *_registered])}.")
@@ -98,7 +97,7 @@ def method_class(name: str) -> "type[Adapter]":
     return getattr(import_module(module), attribute)
 
 
-def build_method(method: "str | Adapter", settings: Mapping[str, Any], shared: Mapping[str, Any]) -> "Adapter":
+def build_method(method: str | Adapter, settings: Mapping[str, Any], shared: Mapping[str, Any]) -> Adapter:
     """A new estimator. `shared` holds options of the whole run, such as the device; a method takes those it has."""
     from sklearn.base import clone
 

@@ -24,7 +24,7 @@ class Cells:
     media: Media = field(default_factory=Media)
 
     @classmethod
-    def of(cls, domain: Domain) -> "Cells | None":
+    def of(cls, domain: Domain) -> Cells | None:
         """None where single columns have no meaning: images, their features, and sparse or very wide rows."""
         if not isinstance(domain.X, np.ndarray) or domain.X.ndim != 2 or domain.recipe or domain.open_ended:
             return None
@@ -43,7 +43,7 @@ class Cells:
         return None
 
     @classmethod
-    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
+    def joined(cls, parts: Sequence[Cells]) -> Cells:
         numbers = np.vstack([part.numbers for part in parts])
         categories = np.vstack([part.categories for part in parts])
         return cls(numbers, categories, parts[0].is_table, Media.joined([part.media for part in parts]))
@@ -67,11 +67,11 @@ class Cells:
             return self.numbers[:, index]
         return self.categories[:, index - n_numbers]
 
-    def take(self, rows: np.ndarray) -> "Cells":
+    def take(self, rows: np.ndarray) -> Cells:
         """A copy of the rows at these positions."""
         return Cells(self.numbers[rows], self.categories[rows], self.is_table, self.media.take(rows))
 
-    def rolled(self, index: int) -> "Cells":
+    def rolled(self, index: int) -> Cells:
         """A copy in which each row has the value of the row before in this column. A text moves with its length."""
         cells = self.take(np.arange(len(self)))
         texts = dict(enumerate(cells.media.texts.values(), self._n_own_numbers))
@@ -83,7 +83,7 @@ class Cells:
     def _n_own_numbers(self) -> int:
         return int(self.numbers.shape[1]) - len(self.media.texts)
 
-    def sample(self, n_rows: int) -> "Cells":
+    def sample(self, n_rows: int) -> Cells:
         """A copy of up to so many random rows."""
         return self.take(np.random.default_rng(0).choice(len(self), min(n_rows, len(self)), replace=False))
 

@@ -34,7 +34,7 @@ class NumberProfile:
     n_below: list[int]  # Values that are not zero, below each cut.
 
     @classmethod
-    def of(cls, name: str, column: np.ndarray, *, is_date: bool) -> "NumberProfile":
+    def of(cls, name: str, column: np.ndarray, *, is_date: bool) -> NumberProfile:
         values = sorted_numbers(column)
         nonzero = values[values != 0]
         bounds = _group_bounds(len(nonzero))
@@ -67,7 +67,7 @@ class CategoryProfile:
     counts: list[int]
 
     @classmethod
-    def of(cls, name: str, column: np.ndarray) -> "CategoryProfile":
+    def of(cls, name: str, column: np.ndarray) -> CategoryProfile:
         counted = count_categories(column)
         common = common_categories(counted)[:_MAX_CATEGORY_VALUES]
         return cls(
@@ -93,7 +93,7 @@ class ColumnProfiles:
     categories: list[CategoryProfile]
 
     @classmethod
-    def of(cls, cells: Cells, schema: Schema | None) -> "ColumnProfiles | None":
+    def of(cls, cells: Cells, schema: Schema | None) -> ColumnProfiles | None:
         """None if the rows are too few."""
         if len(cells) < MIN_PROFILE_ROWS:
             return None

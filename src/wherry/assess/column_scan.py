@@ -106,7 +106,7 @@ class ColumnScan:
             return True
         if shift.kind == "scale":
             return False
-        # Sorting can gather missing values, rare values or one value, if the reference has more than stray rows of the kind.
+        # Sorting can gather missing values, rare values or one value, if the reference has more than a few of them.
         return shift.figure("usual_share") * self.reference.n_rows >= _MIN_GATHERED_ROWS
 
 

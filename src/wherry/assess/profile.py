@@ -27,7 +27,7 @@ class RowProfile:
     limits: np.ndarray  # Of the two distances, which 1 in 50 of the domain's own rows exceed.
 
     @classmethod
-    def of(cls, X: np.ndarray, *, is_saved: bool = False) -> "Profile | None":
+    def of(cls, X: np.ndarray, *, is_saved: bool = False) -> RowProfile | None:
         """From rows in random order; None if they are too few. One that is saved must not hold a column's extreme."""
         from sklearn.preprocessing import StandardScaler
         from sklearn.utils.extmath import randomized_svd

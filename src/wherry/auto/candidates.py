@@ -13,7 +13,7 @@ from wherry.auto.views import View
 from wherry.base.task import Task
 from wherry.numerics.calibration import fit_inverse_temperature, significantly_better, stratified_folds
 from wherry.numerics.classes import class_means, class_priors
-from wherry.runtime.prefetch import Item, Result, prefetch
+from wherry.runtime.prefetch import prefetch
 from wherry.shallow.embedders import transform_task
 from wherry.shallow.logistic import logistic_path
 from wherry.shallow.scaling import unit_total_variance
@@ -42,7 +42,7 @@ class Folds:
     fold: np.ndarray  # Of each source row; −1 for a row that is always trained on.
 
     @classmethod
-    def of(cls, task: Task) -> "Folds":
+    def of(cls, task: Task) -> Folds:
         return cls(stratified_folds(task.y, N_FOLDS))
 
     @property
@@ -154,7 +154,7 @@ def averaged(models: list[list[Stage]], view: View, folds: Folds) -> Fit:
     return Fit(stages, tempered.transform(target), tempered.transform(held_out))
 
 
-def _in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def _in_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     return list(prefetch(work, items, min(N_FOLDS, cpu_count()), N_FOLDS))
 
 

@@ -40,12 +40,12 @@ class Group:
     target: np.ndarray  # The mean of their probabilities for the target's rows.
 
     @classmethod
-    def of(cls, view: View, stages: list[Stage]) -> "Group":
+    def of(cls, view: View, stages: list[Stage]) -> Group:
         task = view.task
         return cls([[*view.stages, *stages]], [1.0], run(stages, task.target, task.domain[len(task.y) :]))
 
     @classmethod
-    def mean(cls, groups: list["Group"], weights: list[float] | None = None) -> "Group":
+    def mean(cls, groups: list[Group], weights: list[float] | None = None) -> Group:
         weights = weights or [1 / len(groups)] * len(groups)
         pairs = list(zip(groups, weights, strict=True))
         return cls(

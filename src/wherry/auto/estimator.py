@@ -41,7 +41,7 @@ class AutoAdapt(TableAdapter):
     class_shares : dict or None
         The target's share of some or all classes, from 0 to 1, if you know them.
     estimators : list of scikit-learn classifiers or None
-        Further candidates. They see z-scores without missing values and one-hot categories, and count as far as they help out
+        Further candidates. They see filled z-scores and one-hot categories, and count as far as they help out
         of fold. A model that holds any but `LogisticRegression` cannot be saved.
     class_vectors : dict or None
         For each class, its name's vector in the space of the features, from an image-text model. The cosines to them

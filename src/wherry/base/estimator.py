@@ -183,10 +183,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         else:
             source = X[is_source]
             target = X[is_target]
+        self._packed_target: tuple[int, bytes] | None = None
         if len(target):
             self._packed_target = _fingerprint(target)
-        else:
-            self._packed_target = None
         if X_target is not None:
             if len(target):
                 raise InputError("The target is given twice. Use X_target or negative sample_domain, not both.")
@@ -290,10 +289,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             names = list(getattr(self, "feature_names_in_", []))
             if len(names) == len(X.columns) and set(names) == set(X.columns):
                 X = X[names]
+        finite: bool | str = True
         if self.takes_missing_values and not sparse.issparse(X):
             finite = "allow-nan"
-        else:
-            finite = True
         dtypes = [np.float64, np.float32]
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=dtypes, ensure_all_finite=finite)
 

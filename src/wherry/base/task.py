@@ -47,7 +47,7 @@ class Task:
     def source_domain(self) -> np.ndarray:
         return self.domain[: len(self.y)]
 
-    def take(self, source: np.ndarray, n_target: int) -> "Task":
+    def take(self, source: np.ndarray, n_target: int) -> Task:
         """These source rows, and the target's first rows."""
         rows = np.r_[source, len(self.y) + np.arange(min(n_target, len(self.target)))]
         if len(rows) == len(self.X):
@@ -57,7 +57,7 @@ class Task:
             weights = self.weights[source]
         return replace(self, X=self.X[rows], y=self.y[source], domain=self.domain[rows], weights=weights)
 
-    def sample(self, n_rows: int) -> "Task":
+    def sample(self, n_rows: int) -> Task:
         """About this many rows, with the same share from the sources and from the target."""
         share = min(1, n_rows / len(self.X))
         return self.take(np.arange(math.ceil(share * len(self.y))), math.ceil(share * len(self.target)))
@@ -159,7 +159,7 @@ def source_labels(y: Any, is_source: np.ndarray) -> np.ndarray:
         labels = np.array(y, object)
     else:
         labels = np.asarray(y)
-    is_one_hot = labels.ndim == 2 and labels.shape[1] > 1
+    is_one_hot = labels.ndim == 2 and labels.shape[-1] > 1
     if not is_one_hot:
         labels = column_or_1d(labels, warn=True)
     if len(labels) != len(is_source):

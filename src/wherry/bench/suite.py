@@ -47,7 +47,7 @@ class Suite:
                 found[name] = domain
         return found
 
-    def opened(self, store: Store) -> tuple["Suite", dict[str, Any]]:
+    def opened(self, store: Store) -> tuple[Suite, dict[str, Any]]:
         """The suite with its tasks known, and what `trial` needs of each domain that is there."""
         return self, self.domains(store)
 

@@ -29,13 +29,13 @@ class Trial:
     test: Domain | None  # Scored in place of the target.
     later: Domain | None = None  # Rows of the target that the method does not see.
 
-    def with_first_rows(self, count: int) -> "Trial":
+    def with_first_rows(self, count: int) -> Trial:
         is_kept = np.arange(len(self.target)) < count
         if is_kept.all():
             return self
         return replace(self, target=self.target.take(is_kept), later=self.target.take(~is_kept))
 
-    def with_first_classes(self, count: int) -> "Trial":
+    def with_first_classes(self, count: int) -> Trial:
         kept = find_classes(self.sources, [])[:count]
 
         def cut(domain: Domain) -> Domain:
@@ -45,7 +45,7 @@ class Trial:
 
         return Trial([cut(source) for source in self.sources], cut(self.target), self.test and cut(self.test))
 
-    def skewed(self, seed: int) -> "Trial":
+    def skewed(self, seed: int) -> Trial:
         classes = find_classes([self.target], [])
         rng = np.random.default_rng([seed, len(self.target)])
         kept = rng.permutation(len(classes))[len(classes) // 3 :]
@@ -60,7 +60,7 @@ class Trial:
 
         return replace(self, target=thin(self.target), test=self.test and thin(self.test))
 
-    def combined(self) -> "Trial":
+    def combined(self) -> Trial:
         parts = [source.X for source in self.sources]
         if sparse.issparse(parts[0]):
             width = max(part.shape[1] for part in parts)

@@ -73,7 +73,7 @@ def reading(name: object, kind: str, hint: str = "Check that the file is whole a
     """
     try:
         yield
-    except (WherryError, MemoryError):
+    except WherryError, MemoryError:
         raise
     except Exception as error:
         innermost = [frame for frame, _ in walk_tb(error.__traceback__)][-1]

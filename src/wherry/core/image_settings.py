@@ -75,7 +75,7 @@ class ImageSettings:
     def frozen_backbone(self) -> str:
         return str(self.backbone or DEFAULT_BACKBONE)
 
-    def for_method(self, estimator: object) -> "ImageSettings":
+    def for_method(self, estimator: object) -> ImageSettings:
         """A deep method's own choices also hold when it leaves the backbone frozen."""
         own: dict[str, Any] = {field.name: getattr(estimator, field.name, None) for field in fields(self)}
         return replace(self, **{name: value for name, value in own.items() if value is not None})

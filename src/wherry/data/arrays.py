@@ -204,7 +204,7 @@ def parse_svmlight(text: str, path: Path) -> Domain:
 
     try:
         X = load(bodies)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         for (number, _), body in zip(lines, bodies, strict=True):  # The library does not say where.
             with reading(f"{path}, line {number},", "svmlight", "Write a label, then index:value in rising order."):
                 load([body])

@@ -84,9 +84,8 @@ def find_classes(sources: Sequence[Domain], notes: list[str], *, are_declared: b
     distinguished: set[str] = set()
     owned: list[set[str]] = []
     for source in sources:
-        own = {}
+        own: dict[str, Any] = {}
         if source.y is not None:
-            own = {}
             for label in reversed(_distinct(source.y)):
                 key = class_key(label)
                 if key:

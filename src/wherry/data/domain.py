@@ -41,7 +41,7 @@ class Domain:
             return np.arange(len(self))
         return self.ids
 
-    def take(self, kept: np.ndarray) -> "Domain":
+    def take(self, kept: np.ndarray) -> Domain:
         """The rows where `kept` is true. They keep their ids."""
         if kept.all():
             return self

@@ -57,10 +57,9 @@ def is_pair(given: Any) -> bool:
         return False
     if isinstance(labels, list | tuple) and all(np.ndim(label) == 0 for label in labels[:2]):
         return not is_frame(labels)
+    shape = getattr(labels, "shape", None)
     if isinstance(labels, pa.Array | pa.ChunkedArray):
         shape = (len(labels),)
-    else:
-        shape = getattr(labels, "shape", None)
     return labels is None or (shape is not None and shape[1:] in ((), (1,))) or from_one_hot(labels) is not None
 
 
@@ -72,5 +71,5 @@ def from_one_hot(labels: Any) -> np.ndarray | None:
         return None
     try:
         return source_labels(labels, np.ones(shape[0], bool))
-    except (ValueError, TypeError):  # Not one-hot; or a frame whose missing values cannot be compared with 1.
+    except ValueError, TypeError:  # Not one-hot; or a frame whose missing values cannot be compared with 1.
         return None

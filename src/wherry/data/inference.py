@@ -226,6 +226,7 @@ def mismatch(table: Table, expected: list[str], own: list[str], others: str) -> 
     added = [name for name in own if name not in shared]
     differences = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacking), ("adds", added)) if names]
     return InputError(
-        f"The columns of {table.name} do not match those of {others}: it {' and '.join(differences)}. Give all tables the "
+        f"The columns of {table.name} do not match those of {others}: it {' and '.join(differences)}. "
+        "Give all tables the "
         "same header, leave a column out with --ignore-column, or use only those that all have with --shared-columns."
     )

@@ -16,7 +16,7 @@ class Media:
     images: dict[str, np.ndarray] = field(default_factory=dict)  # Paths.
 
     @classmethod
-    def joined(cls, parts: Sequence["Media"]) -> "Media":
+    def joined(cls, parts: Sequence[Media]) -> Media:
         texts = {name: np.concatenate([part.texts[name] for part in parts]) for name in parts[0].texts}
         images = {name: np.concatenate([part.images[name] for part in parts]) for name in parts[0].images}
         return cls(texts, images)
@@ -25,12 +25,12 @@ class Media:
     def columns(self) -> dict[str, np.ndarray]:
         return self.texts | self.images
 
-    def take(self, rows: np.ndarray | slice) -> "Media":
+    def take(self, rows: np.ndarray | slice) -> Media:
         texts = {name: column[rows] for name, column in self.texts.items()}
         images = {name: column[rows] for name, column in self.images.items()}
         return Media(texts, images)
 
-    def only(self, names: Collection[str]) -> "Media":
+    def only(self, names: Collection[str]) -> Media:
         texts = {name: column for name, column in self.texts.items() if name in names}
         images = {name: column for name, column in self.images.items() if name in names}
         return Media(texts, images)

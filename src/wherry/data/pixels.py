@@ -70,6 +70,7 @@ def _is_uint32(image: Image.Image) -> bool:
 
 def _to_8_bits(values: np.ndarray, pixel_range: str, is_uint32: bool) -> Image.Image:
     """Pillow's own conversion clips at 255, which turns a 16-bit picture white."""
+    scaled: np.ndarray
     if pixel_range == "full":
         scaled = values.astype(np.float32) / (1 if values.dtype.kind == "f" else 65535)
     else:
@@ -88,7 +89,7 @@ def _display_range(values: np.ndarray) -> tuple[float, float]:
     low = float(finite.min())
     high = float(finite.max())
     is_float = values.dtype.kind == "f"
-    overshoot = 0
+    overshoot = 0.0
     if is_float:
         overshoot = _FLOAT_OVERSHOOT
     for white in _FLOAT_WHITES if is_float else _INTEGER_WHITES:

@@ -55,7 +55,7 @@ class Schema:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Schema":
+    def from_state(cls, state: State) -> Schema:
         kinds = {name: Kind(kind) for name, kind in state["columns"]}
         dates = {name: DateFeatures(**date) for name, date in state["dates"]}
         return cls(kinds, dates, state["reads_thousands"])

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from wherry.core.errors import InputError, listed
 
-# Numbers are a NumPy vector with NaN for missing values. Text, and typed whole numbers with missing values, are an Arrow array with nulls.
+# Numbers are a NumPy vector, with NaN where a value is missing. Text, and typed whole numbers with missing values,
+# are an Arrow array with nulls.
 Column = Any
 _FEW_BYTES = 1000
 
@@ -60,7 +61,7 @@ class Table:
             )
         return position
 
-    def take(self, kept: np.ndarray) -> "Table":
+    def take(self, kept: np.ndarray) -> Table:
         """The rows where `kept` is true."""
         columns = [column[kept] if isinstance(column, np.ndarray) else column.filter(kept) for column in self.columns]
         return replace(self, columns=columns, rows=self.rows[kept])

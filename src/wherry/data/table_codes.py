@@ -1,4 +1,4 @@
-"""A table's categories as codes beside its numbers, for the methods that take missing values and categories as they are."""
+"""A table's categories as codes beside its numbers, for methods that take categories and missing values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Vocabulary:
     categories: list[list[str]]  # Of each category column: the values that have a code, the commonest first.
 
     @classmethod
-    def of(cls, tables: Sequence[Domain]) -> "Vocabulary":
+    def of(cls, tables: Sequence[Domain]) -> Vocabulary:
         columns = np.vstack([table.categories for table in tables if table.categories is not None]).T
         return cls(tables[0].X.shape[1], [common_values(column)[:_MAX_VALUES] for column in columns])
 

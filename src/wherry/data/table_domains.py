@@ -46,7 +46,7 @@ def to_domain(table: Table, schema: Schema, settings: TableSettings, notes: list
     if X.dtype != np.float32:
         X = X.astype(float, copy=False)
     if np.isinf(X).any():
-        row, index = np.argwhere(np.isinf(X))[0]
+        row, index = np.argwhere(np.isinf(X))[0].tolist()
         raise InputError(
             f"{table.place(row, positions[schema.numbers[index]])} holds an infinite number (such cells: "
             f"{np.isinf(X).sum():,}). Mend or empty the cell, or leave the column out with --ignore-column."

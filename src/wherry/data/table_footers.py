@@ -67,7 +67,7 @@ def _is_titled(table: Table, row: int) -> bool:
 
 def _holds_one_statistic(numbers: list[np.ndarray], row: int) -> bool:
     """Whether each filled cell is the same statistic of the cells above it."""
-    agrees = np.True_
+    agrees: np.ndarray = np.array(True)
     for column in map(as_floats, numbers):
         if not np.isnan(column[row]):
             agrees = agrees & _equals_statistics(float(column[row]), column[:row])
@@ -120,7 +120,7 @@ def _chance(numbers: list[np.ndarray], row: int) -> float:
 
 
 def _chance_of_text(table: Table, row: int) -> float:
-    """How likely a sample is to hold a new word or a first missing value, as "Mittelwert" or nothing in place of a class.
+    """How likely a sample is to hold a new word or a first empty cell, as "Mittelwert" or nothing for a class.
 
     By Good and Turing, that is the share of the cells that come once.
     """

@@ -34,7 +34,7 @@ class ImputingEncoder:
     categories: list[list[str]]  # Of each category column: the values that get a column of their own.
 
     @classmethod
-    def of(cls, tables: Sequence[Domain]) -> "ImputingEncoder":
+    def of(cls, tables: Sequence[Domain]) -> ImputingEncoder:
         from sklearn.impute import SimpleImputer
 
         numbers = np.vstack([table.X for table in tables])

@@ -109,7 +109,7 @@ def _from_series(series: Any) -> Any:
         column = pa.array(series, from_pandas=True)
         if not isinstance(getattr(column.type, "value_type", column.type), pa.BaseExtensionType):
             return column
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         pass
     text = _as_written(series.to_numpy(object, na_value=None).tolist())
     if series.dtype.name != "category":
@@ -120,7 +120,7 @@ def _from_series(series: Any) -> Any:
 def _from_objects(values: list[Any]) -> Any:
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return _as_written(values)
 
 

@@ -47,7 +47,7 @@ def _column_name(settings: TableSettings, schema: Schema | None) -> str:
     if schema:
         names = schema.named(Kind.TEXT)
     else:
-        names = settings.text_column
+        names = list(settings.text_column)
     if len(names) != 1:
         return "text"
     return names[0]

@@ -23,7 +23,7 @@ class Checkpoint:
     seconds: float  # Between saves.
 
     @classmethod
-    def of(cls, task: Task, settings: dict[str, Any], seconds: float) -> "Checkpoint":
+    def of(cls, task: Task, settings: dict[str, Any], seconds: float) -> Checkpoint:
         digest = hashlib.sha256(json.dumps(settings).encode())
         for array in (task.X, task.y, task.domain):
             digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)

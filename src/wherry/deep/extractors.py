@@ -74,7 +74,7 @@ class Blueprint:
     timm: dict[str, Any] | None = None
 
     @classmethod
-    def choose(cls, X: np.ndarray, backbone: Any, size: int, pixel_range: str) -> tuple["Blueprint", nn.Module]:
+    def choose(cls, X: np.ndarray, backbone: Any, size: int, pixel_range: str) -> tuple[Blueprint, nn.Module]:
         """The blueprint that suits these samples, and its network with the weights to start from."""
         if isinstance(backbone, nn.Module):
             image_format = ImageFormat(size, *_IMAGENET, pixel_range=pixel_range)
@@ -99,7 +99,7 @@ class Blueprint:
         image_format = replace(loaded.format, pixel_range=pixel_range)
         return cls("timm", format=image_format, timm=loaded.description), loaded.network
 
-    def with_crop_mode(self, crop_mode: str) -> "Blueprint":
+    def with_crop_mode(self, crop_mode: str) -> Blueprint:
         return replace(self, format=self.format and self.format.with_crop_mode(crop_mode))
 
     def build(self, backbone: Any) -> nn.Module:
@@ -148,7 +148,7 @@ class Blueprint:
         return asdict(self)
 
     @classmethod
-    def from_state(cls, state: State) -> "Blueprint":
+    def from_state(cls, state: State) -> Blueprint:
         image_format = state["format"] and ImageFormat(**state["format"])
         return cls(state["kind"], tuple(state["sample_shape"]), image_format, state["timm"])
 

@@ -4,16 +4,12 @@ import os
 import warnings
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 
 from wherry.core.errors import InputError, InputWarning
 from wherry.runtime import processes
 from wherry.runtime.devices import torch_device
-
-T = TypeVar("T")
-Module = TypeVar("Module", bound=torch.nn.Module)
 
 PRECISIONS = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # The major compute capabilities that brought bf16 and fp16 tensor cores.
@@ -29,7 +25,7 @@ class Hardware:
     processes: int = 1
 
     @classmethod
-    def choose(cls, device: str = "auto", precision: str = "auto", *, distributed: bool = True) -> "Hardware":
+    def choose(cls, device: str = "auto", precision: str = "auto", *, distributed: bool = True) -> Hardware:
         """Settle `auto`. With `distributed`, join the other processes if torchrun started this one."""
         if precision != "auto" and precision not in PRECISIONS:
             raise InputError(f"precision is {precision!r}; it must be auto, {', '.join(PRECISIONS)}.")
@@ -51,13 +47,13 @@ class Hardware:
     def autocast(self) -> AbstractContextManager[None]:
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
-    def gather(self, item: T) -> list[T]:
+    def gather[T](self, item: T) -> list[T]:
         """Every process's `item`, in rank order."""
         if self.processes == 1:
             return [item]
         return processes.gather(item)
 
-    def place(self, network: Module) -> Module:
+    def place[Module: torch.nn.Module](self, network: Module) -> Module:
         return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def share_weights(self, network: torch.nn.Module) -> None:

@@ -48,7 +48,7 @@ class ImageFormat:
     def _mean_colour(self) -> tuple[int, ...]:
         return tuple(round(255 * value) for value in self.mean)
 
-    def with_crop_mode(self, crop_mode: str) -> "ImageFormat":
+    def with_crop_mode(self, crop_mode: str) -> ImageFormat:
         """auto keeps the backbone's own."""
         if crop_mode == "auto":
             return self

@@ -43,9 +43,8 @@ class Int8Linear(nn.Module):
         self._packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)
         self._weight_offsets = torch.zeros(layer.out_features, dtype=torch.long)
         self._offset_correction = -_INPUT_OFFSET * integers.sum(1) * self._weight_scales
-        if layer.bias is None:
-            self._bias = torch.zeros(layer.out_features)
-        else:
+        self._bias: Tensor = torch.zeros(layer.out_features)
+        if layer.bias is not None:
             self._bias = layer.bias.detach()
 
     def _rotated(self, rows: Tensor) -> Tensor:

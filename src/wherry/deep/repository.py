@@ -55,6 +55,7 @@ class Repository:
         return Path(self.name).is_dir()
 
     def _at_hand(self, name: str) -> Path | None:
+        found: object
         if self._is_folder:
             found = Path(self.name, name)
         else:

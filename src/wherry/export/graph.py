@@ -28,18 +28,18 @@ class Graph:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
 
-    def input(self, name: str, dtype: DTypeLike, shape: Sequence[int], meaning: str) -> "Value":
+    def input(self, name: str, dtype: DTypeLike, shape: Sequence[int], meaning: str) -> Value:
         """`shape` is that of one row."""
         self._inputs.append(helper.make_tensor_value_info(name, _onnx_type(dtype), [ROWS, *shape], meaning))
         return Value(self, name)
 
-    def output(self, name: str, value: "Value", dtype: DTypeLike, shape: Sequence[int]) -> None:
+    def output(self, name: str, value: Value, dtype: DTypeLike, shape: Sequence[int]) -> None:
         if any(own.name == name for own in self._inputs):
             raise InputError(f"The column {name!r} has the name of an ONNX output. Rename it, and label again.")
         self._nodes.append(helper.make_node("Identity", [value.name], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, _onnx_type(dtype), [ROWS, *shape]))
 
-    def constant(self, values: Any) -> "Value":
+    def constant(self, values: Any) -> Value:
         """Equal arrays are stored once. Fractions are used as float64, but float32 is stored as it is."""
         array = np.asarray(values)
         tensor = as_tensor(array)
@@ -50,17 +50,17 @@ class Graph:
             return value
         return value.astype(np.float64)
 
-    def apply(self, operator: str, *operands: Any, **attributes: Any) -> "Value":
+    def apply(self, operator: str, *operands: Any, **attributes: Any) -> Value:
         """An operand that is no `Value` becomes a constant."""
         return self.apply_many(operator, 1, *operands, **attributes)[0]
 
-    def apply_many(self, operator: str, n_outputs: int, *operands: Any, **attributes: Any) -> list["Value"]:
+    def apply_many(self, operator: str, n_outputs: int, *operands: Any, **attributes: Any) -> list[Value]:
         inputs = [(own if isinstance(own, Value) else self.constant(own)).name for own in operands]
         outputs = [f"wherry/{len(self._nodes)}.{index}" for index in range(n_outputs)]
         self._nodes.append(helper.make_node(operator, inputs, outputs, **attributes))
         return [Value(self, name) for name in outputs]
 
-    def include(self, model: onnx.ModelProto, operand: "Value") -> "Value":
+    def include(self, model: onnx.ModelProto, operand: Value) -> Value:
         """Another graph of the same opset, with one input and one output."""
         other = onnx.compose.add_prefix(model, f"wherry/{len(self._nodes)}/").graph
         self._nodes += [helper.make_node("Identity", [operand.name], [other.input[0].name]), *other.node]
@@ -93,50 +93,50 @@ class Value:
 
     __array_ufunc__ = None  # So that an array on the left leaves the arithmetic to the methods below.
 
-    def apply(self, operator: str, *operands: Any, **attributes: Any) -> "Value":
+    def apply(self, operator: str, *operands: Any, **attributes: Any) -> Value:
         return self.graph.apply(operator, self, *operands, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
+    def __add__(self, other: Any) -> Value:
         return self.apply("Add", _real(other))
 
-    def __sub__(self, other: Any) -> "Value":
+    def __sub__(self, other: Any) -> Value:
         return self.apply("Sub", _real(other))
 
-    def __rsub__(self, other: Any) -> "Value":
+    def __rsub__(self, other: Any) -> Value:
         return self.graph.apply("Sub", _real(other), self)
 
-    def __mul__(self, other: Any) -> "Value":
+    def __mul__(self, other: Any) -> Value:
         return self.apply("Mul", _real(other))
 
-    def __truediv__(self, other: Any) -> "Value":
+    def __truediv__(self, other: Any) -> Value:
         return self.apply("Div", _real(other))
 
-    def __matmul__(self, other: Any) -> "Value":
+    def __matmul__(self, other: Any) -> Value:
         return self.apply("MatMul", _real(other))
 
-    def __lt__(self, other: Any) -> "Value":
+    def __lt__(self, other: Any) -> Value:
         return self.apply("Less", _real(other))
 
-    def __gt__(self, other: Any) -> "Value":
+    def __gt__(self, other: Any) -> Value:
         return self.apply("Greater", _real(other))
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def astype(self, dtype: DTypeLike) -> "Value":
+    def astype(self, dtype: DTypeLike) -> Value:
         return self.apply("Cast", to=_onnx_type(dtype))
 
-    def clip(self, low: float = -np.inf, high: float = np.inf) -> "Value":
+    def clip(self, low: float = -np.inf, high: float = np.inf) -> Value:
         """NaN stays, which `Clip` leaves to each runtime."""
         return where(self < low, float(low), where(self > high, float(high), self))
 
-    def columns(self, start: int, stop: int = _END) -> "Value":
+    def columns(self, start: int, stop: int = _END) -> Value:
         return self.apply("Slice", [start], [stop], [1])
 
-    def take(self, columns: Any) -> "Value":
+    def take(self, columns: Any) -> Value:
         return self.apply("Gather", np.asarray(columns, np.int64), axis=1)
 
-    def row_sums(self) -> "Value":
+    def row_sums(self) -> Value:
         return self.apply("ReduceSum", [1])
 
 

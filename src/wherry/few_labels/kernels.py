@@ -62,7 +62,7 @@ class Kernel:
         """The chain that gives features @ coefficients."""
         head = replace(self.head, weights=self.head.weights @ coefficients)
         if isinstance(head, Linear) and np.ndim(head.bias):
-            head.bias = head.bias @ coefficients
+            head.bias = np.asarray(head.bias) @ coefficients
         return [*self.stages, head]
 
 
@@ -121,7 +121,7 @@ def fit_landmarks(points: np.ndarray) -> np.ndarray:
     centres = points[:count]
     for _ in range(_K_MEANS_ROUNDS):
         cluster = np.unique(exact_nearest(points, centres)[:, 0], return_inverse=True)[1]
-        centres = class_means(points, cluster, cluster.max() + 1)
+        centres = class_means(points, cluster, int(cluster.max()) + 1)
     is_small = np.bincount(cluster) < MIN_GROUP
     if is_small.any():
         centres[is_small] = points[exact_nearest(centres[is_small], points, min(MIN_GROUP, len(points)))].mean(1)

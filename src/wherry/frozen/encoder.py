@@ -4,15 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wherry.frozen.cache import FeatureCache
 from wherry.runtime.prefetch import prefetch
 from wherry.runtime.progress import track
-
-Item = TypeVar("Item")
 
 _BATCHES_AHEAD = 3
 
@@ -36,7 +34,7 @@ class _Lookup(NamedTuple):
     error: str = ""
 
 
-class FrozenEncoder(ABC, Generic[Item]):
+class FrozenEncoder[Item](ABC):
     """A pretrained network that gives each item one vector, whatever else is in its batch."""
 
     checksum: str  # SHA-256 of the weights.

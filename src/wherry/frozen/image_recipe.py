@@ -31,7 +31,7 @@ class ImageRecipe:
         return f"{', '.join(parts)}, the pooling {self.pooling} and {self.image_size} px"
 
     @classmethod
-    def parse(cls, sentence: str | None) -> "ImageRecipe | None":
+    def parse(cls, sentence: str | None) -> ImageRecipe | None:
         found = _SENTENCE.fullmatch(sentence or "")
         if found is None:
             return None

@@ -65,7 +65,7 @@ def k_means(X: np.ndarray, centres: np.ndarray, n_steps: int) -> np.ndarray:
     return centres
 
 
-def cosine_graph(X: np.ndarray, n_neighbors: int) -> "scipy.sparse.csr_array":
+def cosine_graph(X: np.ndarray, n_neighbors: int) -> scipy.sparse.csr_array:
     """Weights that join two rows, by their cosine, if either is among the other's nearest. The diagonal is 0."""
     unit = unit_rows(X)
     count = min(n_neighbors + 1, len(X))
@@ -73,7 +73,10 @@ def cosine_graph(X: np.ndarray, n_neighbors: int) -> "scipy.sparse.csr_array":
         positions, cosines = most_similar(unit, unit, count)
     else:
         positions = nearest(unit, unit, count)
-        cosines = np.vstack([np.einsum("ij,ikj->ik", unit[b], unit[positions[b]]) for b in row_blocks(len(X), 256)])
+        cosines = np.empty(positions.shape, unit.dtype)
+        for block in row_blocks(len(X), 256):
+            neighbours = unit[positions[block]]
+            cosines[block] = np.einsum("ij,ikj->ik", unit[block], neighbours)
         cosines[:, 1:][positions[:, 1:] == positions[:, :1]] = 0  # Repeats fill the places of neighbours not found.
     cosines[positions == np.arange(len(X))[:, None]] = 0
     starts = np.arange(0, positions.size + 1, count)
@@ -82,7 +85,7 @@ def cosine_graph(X: np.ndarray, n_neighbors: int) -> "scipy.sparse.csr_array":
     return weights.maximum(weights.T)
 
 
-def laplacian(weights: "scipy.sparse.csr_array", *, normalised: bool) -> "scipy.sparse.csr_array":
+def laplacian(weights: scipy.sparse.csr_array, *, normalised: bool) -> scipy.sparse.csr_array:
     """D − W, or I − D^-½ W D^-½ where each row is also its own neighbour."""
     degrees = weights.sum(1)
     difference = scipy.sparse.diags_array(degrees) - weights

@@ -106,7 +106,7 @@ def within_class_whitening(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np
     """The means of the classes that have rows, and a matrix that whitens their shared, slightly shrunk covariance."""
     codes = np.unique(y, return_inverse=True)[1]
     X = X.astype(np.float64)
-    means = class_means(X, codes, codes.max() + 1)
+    means = class_means(X, codes, int(codes.max()) + 1)
     residuals = X - means[codes]
     within = residuals.T @ residuals / len(X)
     within += (_WITHIN_RIDGE * np.trace(within) / len(within) + 1e-9) * np.eye(len(within))

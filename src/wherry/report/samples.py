@@ -52,7 +52,7 @@ def _listing(material: Material, rows: np.ndarray) -> Listing:
         for position, profile in enumerate(material.columns.reference.columns):
             is_unusual[position] = _are_unusual(profile, cells.column(position))
     shown = np.argsort(-is_unusual.sum(1), kind="stable")[:_MAX_SHOWN_COLUMNS]
-    for position in shown:
+    for position in shown.tolist():
         texts = _texts(cells.column(position), material.cells.column(position))
         for sample, text, mark in zip(samples, texts, is_unusual[position], strict=True):
             sample["cells"].append((text, mark))

@@ -8,11 +8,9 @@ import os
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from wherry.core.errors import WherryError
-
-T = TypeVar("T")
 
 # The others wait while one process downloads or fits. One that dies ends the wait at once.
 _LONGEST_WAIT = timedelta(days=7)
@@ -67,7 +65,7 @@ def _distributed() -> Any:
     return distributed
 
 
-def gather(item: T) -> list[T]:
+def gather[T](item: T) -> list[T]:
     """Every process's `item`, in rank order."""
     items = [item] * process_count()
     if process_count() > 1:
@@ -75,7 +73,7 @@ def gather(item: T) -> list[T]:
     return items
 
 
-def on_first(work: Callable[[], T]) -> T:
+def on_first[T](work: Callable[[], T]) -> T:
     """Only the first process does the work. All get its result, or its error."""
     if not have_joined():
         return work()

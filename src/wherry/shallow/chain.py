@@ -38,7 +38,7 @@ class Chain:
     to_vectors: list[Stage] | None = None  # None unless rows may hold missing values and categories.
 
     @classmethod
-    def from_state(cls, state: State, device: str) -> "Chain":
+    def from_state(cls, state: State, device: str) -> Chain:
         """From an estimator's `to_state`."""
         fitted = state["fitted"]
         return cls(

@@ -20,7 +20,7 @@ _PROBABILITY_FLOOR = 1e-12  # Keeps logarithms finite, and a row of zeros from b
 class Stage(ABC):
     """One fitted step from rows to rows. `domain` holds each row's source code, or TARGET; most stages ignore it."""
 
-    kinds: ClassVar[dict[str, type["Stage"]]] = {}
+    kinds: ClassVar[dict[str, type[Stage]]] = {}
     kind: ClassVar[str]
     holds_rows = False  # Whether a field gives away single training rows, however transformed.
 

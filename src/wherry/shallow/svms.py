@@ -71,7 +71,7 @@ def fit_one_against_rest(Z: np.ndarray, y: np.ndarray, C: float) -> list[Stage]:
         svm = LinearSVC(C=C, dual=True, tol=0.1, random_state=0).fit(Z, y)
     signs = np.ones((1, 1))
     if len(svm.classes_) == 2:  # Then there is one margin, which is positive for the second class.
-        signs = np.array([[-1], [1]])
+        signs = np.array([[-1.0], [1.0]])
     margins = Linear((signs * svm.coef_).T, signs[:, 0] * svm.intercept_)
     return [scaler, margins, Softmax(fit_inverse_temperature(margins.transform(Z[:TEMPERATURE_ROWS]), y))]
 

@@ -80,7 +80,7 @@ def _digest(path: Path) -> str:
 def _passes(form: Callable[[Path], bool], path: Path) -> bool:
     try:
         return form(path)
-    except (ValueError, csv.Error, SafetensorError, zipfile.BadZipFile):
+    except ValueError, csv.Error, SafetensorError, zipfile.BadZipFile:
         return False
 
 

@@ -16,7 +16,7 @@ _MAX_ONE_HOT_VALUES = 100
 
 @dataclass(eq=False)
 class Dense(Stage, kind="dense"):
-    """The numbers with `fill` in their missing values, an indicator for the missing values of each of `indicated`, and one-hot categories.
+    """The numbers with `fill` where missing, a missing indicator for each of `indicated`, and one-hot categories.
 
     The categories are the last columns, and of each only the first `sizes` values get a column.
     """

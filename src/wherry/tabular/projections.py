@@ -46,7 +46,7 @@ class Scoring:
         self._sample = sample
         self._sources = [view[: len(sample.y)] for view in sample.views]
         self._plain = [fit_scores(source, sample.y, sample.n_classes) for source in self._sources]
-        self.held_out = list(map(self._held_out, self._sources, self._plain))
+        self.held_out = list(map(self._held_out, self._sources, self._plain, strict=True))
 
     def _held_out(self, source: Any, plain: Linear) -> np.ndarray:
         y = self._sample.y
@@ -73,7 +73,7 @@ class Scoring:
 
         Each view teaches only itself, so that one that travels badly cannot spoil another.
         """
-        return list(map(self._self_trained, self._sample.views, self._plain))
+        return list(map(self._self_trained, self._sample.views, self._plain, strict=True))
 
     def _self_trained(self, view: Any, plain: Linear) -> Linear:
         sample = self._sample
@@ -112,7 +112,7 @@ def fit_scores(X: Any, y: np.ndarray, n_classes: int, row_weights: np.ndarray | 
     if n_classes == 2:
         centring = centring[:, 1:]
     weights = scales[:, None] / length * logits.weights @ centring
-    return Linear(weights.astype(np.float32), logits.bias @ centring - centre @ weights)
+    return Linear(weights.astype(np.float32), np.asarray(logits.bias) @ centring - centre @ weights)
 
 
 def fit_components(X: Any, count: int) -> Linear:

@@ -1,4 +1,4 @@
-"""Robust z-scores of a table's numbers, shared by all domains or corrected for each. Missing values and categories stay."""
+"""Robust z-scores of a table's numbers, shared by all domains or corrected for each. NaN and categories stay."""
 
 from dataclasses import dataclass, replace
 
@@ -37,7 +37,7 @@ class RobustScale(Stage, kind="robust_scale"):
     scale: np.ndarray
 
     def __call__(self, X: np.ndarray, domain: np.ndarray) -> np.ndarray:
-        rows = 0
+        rows: np.ndarray | int = 0
         if len(self.offset) > 1:
             rows = domain
         n_numbers = self.offset.shape[1]

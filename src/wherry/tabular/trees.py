@@ -23,7 +23,7 @@ class Trees(Stage, kind="lightgbm"):
     text: np.ndarray  # UTF-8 bytes.
 
     @classmethod
-    def of(cls, booster: Any, columns: np.ndarray) -> "Trees":
+    def of(cls, booster: Any, columns: np.ndarray) -> Trees:
         trees, end, _ = booster.model_to_string().partition("end of trees\n")  # Only settings follow.
         return cls(columns, np.frombuffer((trees + end).encode(), np.uint8))
 

@@ -44,7 +44,7 @@ class NgramVocabulary:
     idf: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str], max_size: int) -> "NgramVocabulary":
+    def of(cls, texts: Sequence[str], max_size: int) -> NgramVocabulary:
         distinct = list(set(texts))  # A name does not become common by being in many copies of one text.
         frequencies = np.bincount(count_ngrams(distinct).indices, minlength=1)
         is_common = frequencies >= min_count(len(distinct))

@@ -19,7 +19,7 @@ class Baseline:
     columns: ColumnProfiles | None = None
 
     @classmethod
-    def of(cls, estimator: Predictor, inputs: Inputs, target: Rows) -> "Baseline":
+    def of(cls, estimator: Predictor, inputs: Inputs, target: Rows) -> Baseline:
         profile = RowProfile.of(sample_vectors(estimator, target.X), is_saved=True)
         cells = Cells.of(target.domain)
         if cells is None:
@@ -30,7 +30,7 @@ class Baseline:
         return {"profile": self.profile and asdict(self.profile), "columns": msgspec.to_builtins(self.columns)}
 
     @classmethod
-    def from_state(cls, state: State | None) -> "Baseline":
+    def from_state(cls, state: State | None) -> Baseline:
         if state is None:  # An estimator's own `save` writes none.
             return cls()
         profile = state["profile"] and RowProfile(**state["profile"])

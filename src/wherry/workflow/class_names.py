@@ -34,10 +34,10 @@ def with_class_vectors(domain: Domain, inputs: Inputs, notes: list[str]) -> Doma
 
 
 def _embedded(names: list[Any], inputs: Inputs, notes: list[str]) -> dict[Any, np.ndarray] | None:
-    if inputs.embedder is None or not names:
+    if inputs.image_encoder is None or not names:
         return None
     try:
-        vectors = inputs.embedder.class_vectors([str(name) for name in names])
+        vectors = inputs.image_encoder.class_vectors([str(name) for name in names])
     except InputError as error:  # The names are a help, and the run is sound without them.
         notes.append(f"The class names are not used. {error}")
         return None

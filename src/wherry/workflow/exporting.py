@@ -34,10 +34,9 @@ def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *
     require_replaceable([path])
     predictor = estimator.predictor()
     graph = Graph()
+    dtype: type[np.floating] = np.float32
     if float64:
         dtype = np.float64
-    else:
-        dtype = np.float32
     with track("Exporting"):
         if isinstance(predictor, Chain):
             X = _reduced(_rows(graph, inputs, dtype), predictor.reduction)

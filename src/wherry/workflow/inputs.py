@@ -28,6 +28,7 @@ from wherry.storage.model_file import State
 
 if TYPE_CHECKING:
     from wherry.base.estimator import Adapter
+    from wherry.deep.embedding import ImageEncoder
     from wherry.frozen.encoder import Embedded
     from wherry.workflow.media_encoder import MediaEncoder
 
@@ -72,22 +73,22 @@ class Inputs:
     schema: Schema | None = None
     imputer: ImputingEncoder | None = None  # For a method that takes only numbers. None if no source was a table.
     vocabulary: Vocabulary | None = None  # In its place, for a method that takes missing values and categories.
-    media: "MediaEncoder | None" = None  # For a table's columns of texts and images, if any is used.
+    media: MediaEncoder | None = None  # For a table's columns of texts and images, if any is used.
     images: ImageSettings | None = None  # None if the model never saw image files.
     checksum: str | None = None  # Of the backbone's weights.
     recipe: str | None = None  # Of the frozen features, whether they were made here or came from `embed`.
     keeps_images: bool = False  # The method takes images themselves, and not their frozen features.
     device: str = "auto"
     notes: list[str] = field(default_factory=list)  # What `settle` decided for the user.
-    _image_encoder: "Embedder | None" = field(default=None, repr=False)
+    _image_encoder: ImageEncoder | None = field(default=None, repr=False)
 
     @property
-    def image_encoder(self) -> "Embedder | None":
+    def image_encoder(self) -> ImageEncoder | None:
         """None until images have been embedded."""
         return self._image_encoder
 
     def settle(
-        self, domains: Sequence[Domain], estimator: "Adapter", images: ImageSettings, harmful: Sequence[Domain] = ()
+        self, domains: Sequence[Domain], estimator: Adapter, images: ImageSettings, harmful: Sequence[Domain] = ()
     ) -> None:
         """Decide how these domains, of which the last is the target, reach this method.
 
@@ -126,7 +127,7 @@ class Inputs:
                     "The sources have no features: each value of their categories is too rare to learn from."
                 )
 
-    def _fit_media(self, domains: Sequence[Domain], estimator: "Adapter") -> None:
+    def _fit_media(self, domains: Sequence[Domain], estimator: Adapter) -> None:
         from wherry.workflow.media_fitting import fit_media
 
         target = None
@@ -228,7 +229,7 @@ class Inputs:
         assert self._image_encoder is not None
         return Rows(replace(domain, recipe=str(self._image_encoder.stated_recipe)), features, errors)
 
-    def _embed(self, paths: list[Path], description: str) -> "Embedded":
+    def _embed(self, paths: list[Path], description: str) -> Embedded:
         from wherry.deep.embedding import ImageEncoder
 
         assert self.images is not None
@@ -254,7 +255,7 @@ class Inputs:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Inputs":
+    def from_state(cls, state: State) -> Inputs:
         return cls(
             width=state["width"],
             tables=TableSettings(**state["roles"]),
@@ -285,7 +286,7 @@ class Inputs:
 _ROLES = ("label_column", "id_column", "domain_column", "ignore_column", "shared_columns")
 
 
-def _media_encoder(state: State) -> "MediaEncoder":
+def _media_encoder(state: State) -> MediaEncoder:
     """Its module is imported only now, since a table of numbers has no use for sparse matrices."""
     from wherry.workflow.media_encoder import MediaEncoder
 

@@ -183,7 +183,7 @@ def label_copies(sources: Sequence[Domain], names: list[str]) -> list[str]:
 
 
 def _follows_class(columns: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Which columns vary, and have one value for each class but for a few missing values. A class's value may be a missing value."""
+    """Which columns vary, and have one value for each class but for a few empty cells. That value may be empty too."""
     is_missing = (columns != columns) | (columns == "")
     by_class = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
     first_filled = np.array([rows[is_missing[rows].argmin(0)] for rows in by_class])[codes]

@@ -52,7 +52,7 @@ class ColumnEncoder:
         return np.hstack([linear(view.astype(np.float64), np.empty(0)) for linear, view in pairs])
 
     @classmethod
-    def from_state(cls, state: State) -> "ColumnEncoder":
+    def from_state(cls, state: State) -> ColumnEncoder:
         ngrams = state["ngrams"] and NgramVocabulary(**state["ngrams"])
         return cls(state["name"], ngrams, [Linear(**own) for own in state["scores"]], Linear(**state["components"]))
 
@@ -64,7 +64,7 @@ class MediaEncoder:
     columns: list[ColumnEncoder] = field(default_factory=list)
     # By source and column: the rows that the scores were learnt from, and their scores out of fold.
     held_out: dict[tuple[Domain, str], tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, repr=False)
-    _sentences: "SentenceEncoder | None" = field(default=None, repr=False)
+    _sentences: SentenceEncoder | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"held_out": {}, "_sentences": None}
@@ -116,7 +116,7 @@ class MediaEncoder:
         sentences = self._sentences or self._open(self.text_encoder)
         return [ngrams.encode(texts), sentences.encode(texts, f"Embedding {place}").features]
 
-    def _open(self, name: str) -> "SentenceEncoder":
+    def _open(self, name: str) -> SentenceEncoder:
         from wherry.text.sentences.encoder import SentenceEncoder
 
         self._sentences = SentenceEncoder(name, self.checksum)
@@ -129,7 +129,7 @@ class MediaEncoder:
         return {"text_encoder": self.text_encoder, "checksum": self.checksum, "columns": columns}
 
     @classmethod
-    def from_state(cls, state: State) -> "MediaEncoder":
+    def from_state(cls, state: State) -> MediaEncoder:
         return cls(state["text_encoder"], state["checksum"], list(map(ColumnEncoder.from_state, state["columns"])))
 
 

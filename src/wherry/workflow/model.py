@@ -49,12 +49,12 @@ class Model:
     True
     """
 
-    _method: "Adapter | SavedMethod"
+    _method: Adapter | SavedMethod
     inputs: Inputs
     baseline: Baseline = field(default_factory=Baseline)  # Of the target that it was adapted to.
 
     @property
-    def estimator(self) -> "Adapter":
+    def estimator(self) -> Adapter:
         """The fitted method, as a scikit-learn classifier."""
         if isinstance(self._method, SavedMethod):
             return self._method.estimator

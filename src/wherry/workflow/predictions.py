@@ -47,7 +47,7 @@ class Predictions:
     novelty: np.ndarray
 
     @staticmethod
-    def of(rows: Rows, predictor: Predictor, *, with_novelty: bool = True) -> "Predictions":
+    def of(rows: Rows, predictor: Predictor, *, with_novelty: bool = True) -> Predictions:
         probabilities = predictor.predict_proba(rows.X)
         codes = predictor.decide(probabilities)
         if with_novelty:
@@ -58,7 +58,7 @@ class Predictions:
         return Predictions(rows.domain.row_ids, predictor.classes_, *padded)
 
     @staticmethod
-    def joined(parts: Sequence["Predictions"], classes: np.ndarray) -> "Predictions":
+    def joined(parts: Sequence[Predictions], classes: np.ndarray) -> Predictions:
         if not parts:
             return Predictions(np.empty(0, int), classes, np.empty((0, len(classes))), np.empty(0, int), np.empty(0))
         if len(parts) == 1:

@@ -55,7 +55,7 @@ class SavedMethod:
         return None
 
     @cached_property
-    def estimator(self) -> "Adapter":
+    def estimator(self) -> Adapter:
         return method_class(self._state["name"]).from_state(self._state, self._changes)
 
     def predictor(self) -> Predictor:

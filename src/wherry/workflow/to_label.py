@@ -36,7 +36,7 @@ class Worksheet:
     filled: Mapping[int, Any]  # By row, what a person has written so far.
 
     @classmethod
-    def of(cls, target: Domain, given: GivenLabels | None, reader: Reader) -> "Worksheet":
+    def of(cls, target: Domain, given: GivenLabels | None, reader: Reader) -> Worksheet:
         filled: dict[int, Any] = {}
         if given:
             filled = dict(zip(given.rows.tolist(), given.classes[given.codes].tolist(), strict=True)) | given.passed
