@@ -47,7 +47,7 @@ class Stage(ABC):
 def run(stages: Sequence[Stage], X: np.ndarray, domain: np.ndarray | None = None) -> np.ndarray:
     """Pass the rows through each stage in turn. Without `domain`, they are the target's."""
     if domain is None:
-        domain = np.full(len(X), TARGET)
+        domain = np.full(X.shape[0], TARGET)
     for stage in stages:
         X = stage(X, domain)
     return X
