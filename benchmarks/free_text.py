@@ -63,7 +63,7 @@ def logistic_baselines(source, target, encoder):
         "MiniLM": [encoder.encode(list(frame.text), "Embedding").features for frame in (source, target)],
     }
     probabilities = {
-        name: LogisticRegression(C=10).fit(known, source.label).predict_proba(new)
+        name: LogisticRegression(alpha=0.1).fit(known, source.label).predict_proba(new)
         for name, (known, new) in views.items()
     }
     probabilities["both"] = sum(probabilities.values())

@@ -49,7 +49,7 @@ def test_every_parameter_is_described(name):
 
 @pytest.mark.parametrize("name", cases(ESTIMATORS))
 def test_every_estimator_names_its_paper(name):
-    assert re.search(r"References\n +-+\n +\w", getattr(wherry, name).__doc__)
+    assert re.search(r"References\n-+\n\w", getattr(wherry, name).__doc__)
 
 
 @pytest.mark.parametrize("name", cases(name for name in dir(wherry) if not name.endswith(("Error", "Warning"))))

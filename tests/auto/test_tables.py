@@ -215,6 +215,6 @@ def test_a_classifier_that_cannot_be_saved_is_refused_before_the_fit(tmp_path):
 
 def test_a_logistic_regression_of_ones_own_is_saved_as_data(tmp_path):
     source, target = patients(0, noise=1.5), patients(1, noise=1.5)
-    result = label(source, target, method=AutoAdapt(estimators=[LogisticRegression(C=5)]), out=tmp_path)
+    result = label(source, target, method=AutoAdapt(estimators=[LogisticRegression(alpha=0.2)]), out=tmp_path)
     assert "LogisticRegression 1" in result.summary["diagnostics"]["votes"]
     np.testing.assert_array_equal(load(tmp_path).predict_proba(target), result.probabilities)

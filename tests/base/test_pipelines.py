@@ -62,7 +62,7 @@ def test_a_classifier_learns_from_the_adapted_sources_alone(first):
     ("steps", "name", "culprit"),
     [
         ((CORAL(), HistGradientBoostingClassifier()), "coral", "HistGradientBoostingClassifier"),
-        ((CORAL(), GridSearchCV(LogisticRegression(), {"C": [1]})), "coral", "gridsearchcv"),
+        ((CORAL(), GridSearchCV(LogisticRegression(), {"alpha": [1]})), "coral", "gridsearchcv"),
         ((make_pipeline(CORAL()), LogisticRegression()), "pipeline__coral", "LogisticRegression"),
         ((CORAL(), MEDA()), "coral", "MEDA"),
         ((SelectKBest(k=2), MEDA()), "meda", "SelectKBest"),

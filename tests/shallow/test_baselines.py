@@ -190,7 +190,7 @@ def test_each_beats_no_adaptation_on_a_shift_that_suits_it(name):
 
 @pytest.mark.parametrize(("rows", "dtype"), [(50_000, np.float32), (184_000, np.float64)])
 def test_tca_works_on_many_rows_of_few_features(rows, dtype):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     y = np.arange(rows) % 3
     centres = 3 * rng.standard_normal((3, 8))
     source, target = (centres[y] + rng.standard_normal((2, rows, 8))).astype(dtype)

@@ -30,7 +30,7 @@ def logistic_path(
     A `rough` fit, for centred rows of mean squared length 1, is as accurate in about half the steps.
     """
     present = np.unique(y)
-    model = LogisticRegression(warm_start=True, max_iter=200)
+    model = LogisticRegression(solver="lbfgs", warm_start=True, max_iter=200)
     if rough:
         # With many classes or columns, even the first gradient is below a fixed tolerance.
         first_gradient = np.abs(class_priors(y, n_classes)[:, None] * class_means(X, y, n_classes)).max()
@@ -43,7 +43,7 @@ def logistic_path(
             # Stopping early only regularises. The second warning mistakes many classes for a regression target.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            model.set_params(C=C).fit(X, y, sample_weight=row_weights)
+            model.set_params(alpha=1 / C).fit(X, y, sample_weight=row_weights)
         yield logits_of(model, n_classes)
 
 

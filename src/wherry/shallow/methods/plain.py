@@ -93,7 +93,7 @@ class SVM(Embedder):
         if self.kernel == "linear":
             return fit_one_against_rest(task.source, task.y, C)
         scaler = unit_total_variance(task.source)
-        scaler.scale /= np.sqrt(2)  # `rbf_kernel` halves the squared distance.
+        scaler.scale = scaler.scale / np.sqrt(2)  # `rbf_kernel` halves the squared distance.
         Z = scaler.transform(task.source).astype(np.float64)
         if not suits_kernel_svm(task):
             features = KernelExpansion(*nystroem_map(spaced_rows(Z, RBF_LANDMARKS)))
