@@ -17,6 +17,7 @@ from wherry.shallow.stages import run
 TARGET_ROWS = 1000
 GROUPS = [
     ("constant_weight", "smooth_weight", "graph_weight"),
+    ("confusion_weight",),
     ("mixing_variance",),
     ("amplitude_power",),
     ("smooth_factor_for_asking",),

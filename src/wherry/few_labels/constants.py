@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Constants:
     # The prior's median weight of each kind of kernel, where the noise has the variance 1.
     constant_weight: float = 0.07
+    confusion_weight: float = 0.1
     smooth_weight: float = 0.1
     graph_weight: float = 0.12
     # The prior variance of the amount by which each candidate is mixed into the label-free probabilities.

@@ -67,13 +67,20 @@ class Kernel:
 
 
 def fit_kernels(rows: np.ndarray, layout: Layout, constants: Constants) -> list[Kernel]:
-    """A constant, and a smooth and a graph kernel in each of two views. `rows` are a sample in random order.
+    """The kernels for a sample of `rows` in random order.
+
+    One is constant. One is linear in the label-free probabilities, and so learns which classes are taken for which.
+    Then come a smooth and a graph kernel in each of two views.
 
     Both views hold the candidates' probabilities. In one all columns count the same; in the other, those count most
     that go with the label-free probabilities.
     """
     one = Linear(np.zeros((rows.shape[1], 1)), np.ones(1))
-    kernels = [Kernel([], one, constants.constant_weight, constants.constant_weight)]
+    label_free = Linear(np.eye(rows.shape[1], layout.n_classes))
+    kernels = [
+        Kernel([], one, constants.constant_weight, constants.constant_weight),
+        Kernel([], label_free, constants.confusion_weight, constants.confusion_weight),
+    ]
     smooth_for_asking = constants.smooth_factor_for_asking * constants.smooth_weight
     mean = rows.mean(0)
     centred = rows - mean
