@@ -150,6 +150,14 @@ def test_frozen_images_are_exported_as_their_head(tmp_path, monkeypatch):
     assert model.inputs.recipe in onnx.load(tmp_path / "model.onnx").graph.input[0].doc_string
 
 
+def test_texts_are_exported_as_their_head(tmp_path):
+    folder = FORMAT_1.with_name("2") / "text"
+    model = load(folder / "auto.safetensors")
+    table = pd.read_csv(folder / "samples.csv")
+    assert_agrees(model, table, tmp_path, model.features(table).astype(np.float32))
+    assert "Model.features" in onnx.load(tmp_path / "model.onnx").graph.input[0].doc_string
+
+
 @pytest.mark.parametrize("name", ["m3sda-beta", "images/tuned-resnet-m3sda"])
 def test_a_network_gets_the_same_labels(name, tmp_path):
     pytest.importorskip("torch", reason="the extra deep is not installed")

@@ -65,8 +65,6 @@ def test_a_csv_of_texts_goes_from_label_to_predict(wherry, tmp_path):
 
     assert wherry("predict", run, tmp_path / "target.csv", "--out", tmp_path / "again.csv")[0] == 0
     assert read_rows(tmp_path / "again.csv") == read_rows(run / "predictions.csv")
-    with pytest.raises(InputError, match="texts or images of 'words' cannot be exported"):
-        load(run).export(tmp_path / "model.onnx")
     with pytest.raises(InputError, match="lacks the texts"):
         load(run).predict(np.zeros((3, 33)))
 

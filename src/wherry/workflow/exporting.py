@@ -28,9 +28,6 @@ _MIN_FLOAT32_STEPS = 10_000  # Across a column's range. With fewer, rounding may
 def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *, float64: bool) -> None:
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path} would hold an ONNX model. Give it the suffix .onnx.")
-    if inputs.media:
-        names = listed(column.name for column in inputs.media.columns)
-        raise InputError(f"A model that reads the texts or images of {names} cannot be exported. Use wherry predict.")
     require_replaceable([path])
     predictor = estimator.predictor()
     graph = Graph()
@@ -39,7 +36,7 @@ def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *
         dtype = np.float64
     with track("Exporting"):
         if isinstance(predictor, Chain):
-            X = _reduced(_rows(graph, inputs, dtype), predictor.reduction)
+            X = _reduced(_rows(graph, inputs, estimator.n_features_in_, dtype), predictor.reduction)
             probabilities = run([*predictor.preprocessing, *predictor.classifier], X)
             class_weights = predictor.class_weights
         else:
@@ -55,7 +52,6 @@ def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *
         content = graph.to_bytes({"classes": json.dumps(classes.tolist())})
     with replacing(path) as (draft,):
         draft.write_bytes(content)
-    estimator.warn_of_rows()
     coarse = []
     if not float64:
         coarse = _too_fine_for_float32(baseline)
@@ -64,15 +60,17 @@ def export(estimator: Adapter, inputs: Inputs, baseline: Baseline, path: Path, *
         warnings.warn(message, InputWarning, stacklevel=3)
 
 
-def _rows(graph: Graph, inputs: Inputs, dtype: DTypeLike) -> Value:
+def _rows(graph: Graph, inputs: Inputs, n_features: int, dtype: DTypeLike) -> Value:
     """As `Inputs.rows` gives them."""
+    if inputs.media:
+        meaning = "What wherry's Model.features gives for a table with texts or images."
+        return graph.input("X", dtype, [n_features], meaning).astype(np.float64)
     if inputs.schema is None or inputs.images:
-        assert inputs.width is not None
         if inputs.recipe:
             meaning = f"Frozen features, made with {inputs.recipe}."
         else:
             meaning = "One row of features per sample."
-        return graph.input("X", dtype, [inputs.width], meaning).astype(np.float64)
+        return graph.input("X", dtype, [n_features], meaning).astype(np.float64)
     encoder = inputs.vocabulary or inputs.imputer
     X = table_rows(graph, inputs.schema, encoder.categories if encoder else [], dtype)
     if inputs.imputer and not inputs.vocabulary:
@@ -95,7 +93,9 @@ def _network(graph: Graph, estimator: Any, inputs: Inputs, dtype: DTypeLike) -> 
     samples = pixel_input(graph, estimator)
     if samples is None and inputs.keeps_images:  # A module of the user's, on arrays of any shape.
         samples = graph.input("X", dtype, estimator.blueprint_.sample_shape, "The samples.")
-    return network_probabilities(estimator, samples or _reduced(_rows(graph, inputs, dtype), estimator.reduction_))
+    if samples is None:
+        samples = _reduced(_rows(graph, inputs, estimator.n_features_in_, dtype), estimator.reduction_)
+    return network_probabilities(estimator, samples)
 
 
 def _too_fine_for_float32(baseline: Baseline) -> list[str]:

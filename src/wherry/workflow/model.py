@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wherry.base.sparse_reduction import dense_rows
 from wherry.core.errors import InputWarning, reading
 from wherry.core.table_settings import TableSettings
 from wherry.data.given import has_no_rows
@@ -152,6 +153,15 @@ class Model:
     def predict_proba(self, samples: Any) -> np.ndarray:
         """Each sample's probability of each of `classes_`."""
         return self._label(samples, None, with_novelty=False).probabilities
+
+    def features(self, samples: Any, *, tables: TableSettings | None = None) -> np.ndarray:
+        """Each readable sample as the method takes it. For texts and images, that is the input of an exported head."""
+        monitor = Monitor(self.baseline, self._method.predictor(), self.inputs)
+        blocks = [rows.X for rows in self._blocks(samples, tables, monitor)]
+        DriftResponse().apply(monitor.finish())
+        if not blocks:
+            return np.empty((0, self.inputs.width or 0))
+        return np.concatenate([dense_rows(block, None) for block in blocks])
 
     def save(self, path: PathLike) -> None:
         """Write a model file that `wherry.load` and `wherry predict` open."""
