@@ -5,12 +5,10 @@
 `serving` unpacks wherry 0.1.0 from this clone's history, as auto_speed.py does.
 """
 
-import io
 import os
 import pickle
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 import timeit
@@ -22,6 +20,7 @@ from unittest.mock import patch
 
 import numpy as np
 from auto_tasks import SUITES_BY_GROUP, trials
+from measure import ROOT, unpack_release
 from synthetic import synthetic
 
 from wherry import AutoAdapt, label
@@ -29,8 +28,6 @@ from wherry.auto.ensemble import Ensemble
 from wherry.base.task import TARGET
 from wherry.data.classes import encode
 
-RELEASE = "a03b75b"
-ROOT = Path(__file__).parents[1]
 GROUPS = ("tables", "measurements", "ten")
 SEEN_SHARE = 0.75
 BATCH_ROWS = 10_000
@@ -119,15 +116,13 @@ def show(title, numbers):
 def serving():
     """By CPU time with one thread, on each suite's first task."""
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
+        release = unpack_release(folder)
         for suite in chosen_among(SERVED_SUITES):
             trial = next(trials(suite))
             batch = np.resize(trial.target.X, (BATCH_ROWS, trial.target.X.shape[1]))
             task = ([(source.X, source.y) for source in trial.sources], trial.target.X, batch)
             Path(folder, "task.pickle").write_bytes(pickle.dumps(task))
-            before, old_size = serve(Path(folder, "src"), Path(folder, f"{suite}-old.safetensors"))
+            before, old_size = serve(release, Path(folder, f"{suite}-old.safetensors"))
             now, size = serve(ROOT / "src", Path(folder, f"{suite}.safetensors"))
             print(f"{suite}: {old_size:.2f} MB in 0.1.0, and {size:.2f} MB now")
             for way, old, new in zip(WAYS, before, now, strict=True):

@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 import timm
 import torch
-from measure import peak_gigabytes, store
+from measure import cpu_seconds, peak_gigabytes, store
 from PIL import Image
 
 from wherry import ImageSettings
@@ -80,10 +80,6 @@ def rate(work, paths, hardware, repeats):
         features = work(paths)
         times.append(clock() - start)
     return features, len(paths) / min(times)
-
-
-def cpu_seconds():
-    return sum(os.times()[:4])
 
 
 def speed(name, device, count, repeats):

@@ -83,18 +83,18 @@ def arrange(
         ties = [domain, y]
     else:
         ties = [weights, domain, y]
-    order = np.lexsort([*ties, _row_hashes(source, seed)])
+    order = np.lexsort([*ties, row_hashes(source, seed)])
     X = np.empty((len(source) + len(target), *source.shape[1:]), dtype)
     # Any mode but "raise" writes straight into `out`, with no copy between.
     np.take(source, order, 0, X[: len(source)], mode="clip")
-    np.take(target, np.argsort(_row_hashes(target, seed)), 0, X[len(source) :], mode="clip")
+    np.take(target, np.argsort(row_hashes(target, seed)), 0, X[len(source) :], mode="clip")
     if weights is not None:
         weights = weights[order] / weights.mean()
     domains = np.r_[domain[order], np.full(len(target), TARGET)]
     return Task(X, y[order], domains, int(y.max()) + 1, int(domain.max()) + 1, weights)
 
 
-def _row_hashes(X: np.ndarray, seed: int) -> np.ndarray:
+def row_hashes(X: np.ndarray, seed: int) -> np.ndarray:
     hashes = np.empty(len(X), np.uint64)
     if not len(X):
         return hashes

@@ -9,7 +9,7 @@ import numpy as np
 
 from wherry.auto.decision import balancing_weights, known_priors, match_confidence, match_priors
 from wherry.auto.estimator import AutoAdapt
-from wherry.base.task import _row_hashes
+from wherry.base.task import row_hashes
 from wherry.core.errors import InputError, listed
 from wherry.few_labels.asking import choose, importance_of
 from wherry.few_labels.constants import CONSTANTS, Constants
@@ -164,7 +164,7 @@ class Learner:
 
     @cached_property
     def _hashes(self) -> np.ndarray:
-        return _row_hashes(self.estimator.dense(self.X), self.estimator.random_state or 0)
+        return row_hashes(self.estimator.dense(self.X), self.estimator.random_state or 0)
 
     @cached_property
     def _order(self) -> np.ndarray:
