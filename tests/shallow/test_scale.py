@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from samples import blobs
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from synthetic import synthetic
 
 from wherry import MEDA, AutoAdapt, InputError, InputWarning, SourceOnly, label, load
 from wherry.numerics.approximate import approximate_nearest
+from wherry.numerics.classes import softmax
 from wherry.numerics.neighbours import exact_nearest
+from wherry.shallow.logistic import logistic_path
 from wherry.storage.model_file import model_bytes
 
 (Xs, ys), (Xt, yt) = synthetic([1500, 1000], 50, 5)
@@ -107,3 +110,11 @@ def test_cross_validation_within_the_rows_span_chooses_as_in_all_columns(monkeyp
     monkeypatch.setattr("wherry.shallow.methods.source_only._MIN_DUAL_COLUMNS", 10**6)
     plain = SourceOnly(scaling="z-scores").fit(X, y)
     assert (quick.C_, quick.accuracy_) == (plain.C_, pytest.approx(plain.accuracy_, abs=0.02))
+
+
+def test_a_rough_fit_of_many_classes_is_near_the_exact_one():
+    ((X, y),) = synthetic([3000], 100, 60)
+    X = (X - X.mean(0)) / np.sqrt(X.var(0).sum())
+    expected = LogisticRegression(alpha=0.1, tol=1e-7, max_iter=1000).fit(X, y).predict_proba(X)
+    (logits,) = logistic_path(X, y, 60, [10], rough=True)
+    assert np.abs(softmax(logits.transform(X)) - expected).sum(1).mean() < 0.1

@@ -1,5 +1,6 @@
 """scikit-learn's logistic regression as a stage."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator
 
@@ -14,6 +15,7 @@ from wherry.shallow.stages import Linear
 _ABSENT_LOGIT = -30.0  # For a class without training rows.
 _ROUGH_TOLERANCE = 3e-4
 _ROUGH_GRADIENT_FRACTION = 0.05
+_MANY_CLASSES = 50
 
 
 def logistic_path(
@@ -31,6 +33,12 @@ def logistic_path(
     """
     present = np.unique(y)
     model = LogisticRegression(solver="lbfgs", warm_start=True, max_iter=200)
+    stretch = 1.0
+    if rough and n_classes > _MANY_CLASSES:
+        # On such short rows the intercepts curve the loss far more than the weights do, and L-BFGS needs five times
+        # the steps. Longer rows under a matching penalty have the same optimum.
+        stretch = max(1.0, math.sqrt(X.shape[1]) / 2)
+        X = stretch * X
     if rough:
         # With many classes or columns, even the first gradient is below a fixed tolerance.
         first_gradient = np.abs(class_priors(y, n_classes)[:, None] * class_means(X, y, n_classes)).max()
@@ -43,8 +51,9 @@ def logistic_path(
             # Stopping early only regularises. The second warning mistakes many classes for a regression target.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            model.set_params(alpha=1 / C).fit(X, y, sample_weight=row_weights)
-        yield logits_of(model, n_classes)
+            model.set_params(alpha=stretch**2 / C).fit(X, y, sample_weight=row_weights)
+        logits = logits_of(model, n_classes)
+        yield Linear(stretch * logits.weights, logits.bias)
 
 
 def logits_of(model: LogisticRegression, n_classes: int) -> Linear:
