@@ -17,7 +17,8 @@ from wherry.workflow.inputs import Inputs
 # Small and narrow data with made-up shifts, of which the real suites have none.
 SMALL = ("iris", "wine", "breast-cancer", "digits", "two-gaussians")
 EVENED = "-evened"
-SUITES_BY_GROUP = {group: [suite.name for suite in suites] for group, suites in GROUPS.items()} | {"small": SMALL}
+SUITES_BY_GROUP = {group: [suite.name for suite in GROUPS[group]] for group in ("tables", "measurements", "ten")}
+SUITES_BY_GROUP["small"] = SMALL
 # Most real tables have uneven classes. Without these, even classes alone would pass for a sign of clusters.
 SUITES_BY_GROUP["evened"] = [f"{name}{EVENED}" for name in (*SUITES_BY_GROUP["tables"], "wisdm-subjects")]
 SKEWED_DRAWS = {"tables": 0, "measurements": 1, "ten": 5, "small": 1, "evened": 0}
