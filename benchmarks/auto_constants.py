@@ -52,7 +52,7 @@ GATES = {
     "aligned_bias": {"aligned_gain": "gain", "aligned_label_shift": "label_shift", "aligned_offset_fit": "offset_fit"},
 }
 SLOPE_SIGNS = {"aligned_label_shift": -1}
-SHRINKAGE = 0.001  # Points of accuracy for each squared slope, on standardised signs.
+SHRINKAGE = 0.004  # Points of accuracy for each squared slope, on standardised signs.
 GRID = np.linspace(0, 1, 11)
 SHARES = [{"gaussian_share": free, "refitted_share": refitted} for free in (0.4, 0.6) for refitted in (0, 0.3)]
 STACKING_PENALTIES = (0.01, 0.03, 0.1, 0.3)

@@ -83,4 +83,7 @@ def recorded(folder, name):
     if not path.exists():
         with patch.object(Logistic, "fit", remembering(Logistic.fit)):
             path.write_bytes(pickle.dumps([record(case, trial) for case, trial in cases(name)]))
-    return pickle.loads(path.read_bytes())
+    runs = pickle.loads(path.read_bytes())
+    for own in runs:
+        vars(own.evidence).pop("alignment", None)  # Cached when it was recorded, perhaps by other code.
+    return runs

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from samples import blobs
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
+from synthetic import synthetic
 
 from wherry import label, load
 from wherry.auto.novelty import _cells
@@ -92,3 +93,10 @@ def test_a_class_that_first_comes_tomorrow_is_novel():
 @pytest.mark.parametrize("rows", [10, 35, 500])
 def test_no_cell_is_small_enough_to_show_its_rows(rows):
     assert np.bincount(_cells(np.random.default_rng(0).standard_t(2, (rows, 4)))).min() >= 10
+
+
+def test_the_estimate_holds_with_many_classes():
+    *sources, target = synthetic([1500, 1500, 1500], 100, 80, separation=0.55)
+    result = label(sources, target)
+    assert "aligned kernels" in result.summary["diagnostics"]["votes"]
+    assert result.estimated_accuracy == pytest.approx(result.accuracy, abs=0.08)

@@ -19,6 +19,7 @@ _MIN_SIDE_SHARE = (
 # Trees that halve the linear model's Brier score know something that no kernel on the numbers can see.
 _DECISIVE_TREE_GAINS = (np.log(1.5), np.log(2))
 _TELLING_CONFIDENCES = (0.6, 0.8)
+_TELLING_ROWS_PER_CLASS = (10, 20)
 _MIN_STACKING_WEIGHT = 0.01
 _MAX_LABEL_SHIFT = 0.35  # A larger apparent one is as often a failure of the unaligned group.
 
@@ -53,8 +54,9 @@ class Evidence:
         unaligned = self.clusters[UNALIGNED]
         apparent_priors = class_priors(unaligned.argmax(1), len(self.priors))
         gain = float(aligned.max(1).mean() - unaligned.max(1).mean())
-        # Where the classes are a blur, any two domains have the same shape.
+        # Where the classes are a blur, or have few rows, any two domains seem to have the same shape.
         is_telling = float(np.interp(aligned.max(1).mean(), _TELLING_CONFIDENCES, [0, 1]))
+        is_telling *= float(np.interp(len(aligned) / len(self.priors), _TELLING_ROWS_PER_CLASS, [0, 1]))
         return AlignmentSigns(gain, total_variation(apparent_priors, self.priors), is_telling * self.offset_fit)
 
 

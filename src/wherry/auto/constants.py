@@ -26,18 +26,18 @@ class CombinerConstants:
 
 
 COMBINER = CombinerConstants(
-    separation_bias=-3.2,
-    separation_slope=6.61,
-    evenness_bias=-11.87,
-    evenness_slope=13.8,
-    aligned_bias=1.5,
-    aligned_gain=8.68,
-    aligned_label_shift=-6.78,
-    aligned_offset_fit=1.91,
+    separation_bias=-2.59,
+    separation_slope=5.0,
+    evenness_bias=-16.58,
+    evenness_slope=19.02,
+    aligned_bias=1.6,
+    aligned_gain=10.24,
+    aligned_label_shift=-7.53,
+    aligned_offset_fit=3.98,
     refitted_share=0.3,
     gaussian_share=0.6,
-    stacking_penalty=0.1,
-    prior_discount=0.2,
+    stacking_penalty=0.3,
+    prior_discount=0.1,
 )
 
 
@@ -59,15 +59,15 @@ class EstimateConstants:
 
 
 ESTIMATE = EstimateConstants(
-    inductive_bias=0.285,
-    inductive_confidence=0.543,
-    inductive_thresholded=0.21,
-    cluster_bias=-0.661,
-    cluster_confidence=2.02,
-    cluster_changed=1.89,
-    cluster_commonest=0.96,
-    label_shift_error=0.234,
-    adaptation_error=0.877,
-    spread_error=1.74,
-    one_source_error=0.203,
+    inductive_bias=0.33,
+    inductive_confidence=0.525,
+    inductive_thresholded=0.197,
+    cluster_bias=-0.836,
+    cluster_confidence=2.1,
+    cluster_changed=2.12,
+    cluster_commonest=1.05,
+    label_shift_error=0.179,
+    adaptation_error=1.16,
+    spread_error=2.04,
+    one_source_error=0.153,
 )

@@ -14,6 +14,9 @@ from wherry.numerics.classes import class_priors, total_variation
 from wherry.shallow.stages import TemperatureScaling
 
 _Z_95 = 1.96  # Without any shift, the interval is the binomial one.
+# The kernels' confidence is not calibrated, and falls as the classes grow in number. Its regression was fitted on up to
+# 20 classes, and gives way to the other from there on.
+_FITTED_CLASSES = (20, 40)
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,8 @@ def expected_accuracy(signs: EstimateSigns, constants: EstimateConstants) -> np.
     # However sure the candidates are, the target is seldom much easier than the sources themselves.
     chance = 1 / signs.n_classes
     ceiling = np.maximum(chance, signs.source_accuracy + (signs.source_accuracy - chance) / 2)
-    return np.asarray(np.clip(inductive + signs.cluster_share * (clusters - inductive), chance, ceiling))
+    cluster_share = signs.cluster_share * np.interp(signs.n_classes, _FITTED_CLASSES, [1, 0])
+    return np.asarray(np.clip(inductive + cluster_share * (clusters - inductive), chance, ceiling))
 
 
 def margin(accuracy: np.ndarray | float, signs: EstimateSigns, constants: EstimateConstants) -> np.ndarray:
