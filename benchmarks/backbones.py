@@ -20,6 +20,7 @@ from wherry.deep import open_clip
 from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 
+SAMPLE_IMAGES = 250  # Per domain.
 FEW_IMAGES = 3  # Per class, from one source.
 
 
@@ -55,6 +56,18 @@ def backbones():
             means = [np.mean([accuracy(trial, method) for trial in trials]) for method in ("source-only", "auto")]
             cells.append(", ".join(f"{mean:.1f}" for mean in means))
         print(f"{backbone} | {megabytes(backbone):.0f} | {' | '.join(cells)}", flush=True)
+
+
+def sample():
+    """A quick comparison on a random part of PACS."""
+    rng = np.random.default_rng(0)
+    domains = [domain.take(rng.permutation(len(domain)) < SAMPLE_IMAGES) for domain in image_domains("pacs")]
+    for backbone in BACKBONES:
+        means = [
+            np.mean([accuracy(trial, method, backbone=backbone) for trial in leaving_one_out(domains)])
+            for method in ("source-only", "auto")
+        ]
+        print(f"{backbone}: source-only {means[0]:.1f}, auto {means[1]:.1f}", flush=True)
 
 
 def names_alone(target):
@@ -93,4 +106,4 @@ def class_names():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", InputWarning)
-    run_parts(backbones, class_names)
+    run_parts(sample, backbones, class_names)

@@ -30,8 +30,8 @@ def table(results, groups, methods):
 def updated(page):
     tables = {
         "tables": table(read("tables"), ("tables", "measurements"), ("source-only", "boosted-trees", "auto")),
-        "ten": table(read("ten"), ("ten",), ("source-only", "auto")),
-        "skewed": table(read("skewed"), ("ten",), ("source-only", "auto")),
+        "ten": table(read("ten"), ("ten",), ("source-only", "1-nn", "auto")),
+        "skewed": table(read("skewed"), ("ten",), ("auto",)),
     }
     return re.sub(r"(?m)^(<!-- results/(\w+)\.csv -->\n\n)(\|.*\n)*", lambda found: found[1] + tables[found[2]], page)
 
