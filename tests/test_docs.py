@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
+import docs_tables
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,6 +120,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", (page.parent / path).read_text("utf-8"))
             assert anchor in [title.lower().replace(" ", "-") for title in titles], anchor
+
+
+def test_the_tables_of_results_are_those_of_the_results_files():
+    page = docs_tables.PAGE.read_text("utf-8")
+    assert docs_tables.updated(page) == page
+    assert "`wine-colour`" in page
 
 
 def test_every_method_is_in_the_manual():
