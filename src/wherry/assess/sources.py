@@ -64,8 +64,10 @@ def _transfer_scores(task: Task, members: list[np.ndarray]) -> np.ndarray:
     scores = np.full((len(members), len(members)), np.nan)
     for i, ahead in product(range(len(members)), range(min(len(members), _TESTED_SOURCES))):
         j = (i + ahead) % len(members)
-        train = members[i][np.isin(task.y[members[i]], task.y[members[j]])]
-        test = members[j][np.isin(task.y[members[j]], task.y[members[i]])]
+        y_train = task.y[members[i]]
+        y_test = task.y[members[j]]
+        train = members[i][np.isin(y_train, y_test)]
+        test = members[j][np.isin(y_test, y_train)]
         if min(len(train), len(test)) < _MIN_ROWS:
             continue
         if i == j:
@@ -96,5 +98,7 @@ def _nearness(task: Task, members: list[np.ndarray]) -> np.ndarray:
         return np.ones(len(members))
     count = max(_MIN_NEARNESS_ROWS, min(map(len, members)))  # Or the largest source would seem the nearest.
     rows = np.concatenate([own[:count] for own in members])
-    found = task.domain[rows[nearest(task.target[:_ROWS], task.X[rows])[:, 0]]]
+    neighbours = nearest(task.target[:_ROWS], task.X[rows])
+    neighbour_rows = rows[neighbours[:, 0]]
+    found = task.domain[neighbour_rows]
     return np.bincount(found, minlength=len(members)) / len(found)

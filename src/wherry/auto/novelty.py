@@ -121,7 +121,9 @@ def _cells(rows: np.ndarray) -> np.ndarray:
         if not len(small) or is_open.sum() == 1:
             return np.unique(cells, return_inverse=True)[1]
         # Only the smaller half goes, since its rows may fill up the rest.
-        is_open[small[np.argsort(sizes[small], kind="stable")[: max(1, len(small) // 2)]]] = False
+        by_size = np.argsort(sizes[small], kind="stable")
+        smallest = by_size[: max(1, len(small) // 2)]
+        is_open[small[smallest]] = False
 
 
 def _class_cosines(task: Task) -> np.ndarray:
@@ -163,7 +165,9 @@ def _excess_distances(task: Task) -> np.ndarray:
 
 def _neighbour_distances(queries: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
     nearest = exact_nearest(queries, rows, min(count, len(rows)))
-    return np.asarray(np.linalg.norm(queries[:, None] - rows[nearest], axis=2).mean(1))
+    differences = queries[:, None] - rows[nearest]
+    distances = np.linalg.norm(differences, axis=2)
+    return np.asarray(distances.mean(1))
 
 
 def _z_scores(by_cell: np.ndarray, cells: np.ndarray) -> np.ndarray:

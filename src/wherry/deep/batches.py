@@ -65,7 +65,8 @@ class Batches:
         def draw(step: int, domain: int) -> tuple[np.ndarray, Tensor]:
             # Epochs run into each other, so every batch is full, however small the domain.
             epochs, positions = np.divmod(np.arange(self.size) + step * self.size, len(members[domain]))
-            rows = np.concatenate([shuffled(domain, epoch)[positions[epochs == epoch]] for epoch in np.unique(epochs)])
+            parts = [shuffled(domain, epoch)[positions[epochs == epoch]] for epoch in np.unique(epochs)]
+            rows = np.concatenate(parts)
             local = np.split(np.arange(self.size), hardware.processes)[hardware.rank]
             seeds = np.c_[np.tile([self.seed, step, domain], (len(local), 1)), local]
             return rows, self.blueprint.read(task.X[rows[local]], self.augmentation, seeds)

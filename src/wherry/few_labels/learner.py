@@ -97,7 +97,8 @@ class Learner:
         else:
             labelled = np.empty(0, np.intp)
         is_open[labelled] = False
-        pool = self._order[is_open[self._order]][: max(_SAMPLE_ROWS, _POOL_ROWS_PER_QUESTION * count)]
+        open_rows = self._order[is_open[self._order]]
+        pool = open_rows[: max(_SAMPLE_ROWS, _POOL_ROWS_PER_QUESTION * count)]
         if not len(pool):
             return pool
         rows = np.r_[pool, labelled]
@@ -109,7 +110,8 @@ class Learner:
         importance = importance_of(scores, novelty[rows], self.constants)
         features = np.sqrt(importance)[:, None] * self._process.asking_features(outputs)
         size = len(pool)
-        return np.asarray(pool[choose(features[:size], features[size:], importance[:size], min(count, size))])
+        chosen = choose(features[:size], features[size:], importance[:size], min(count, size))
+        return np.asarray(pool[chosen])
 
     def _to_known_priors(self, probabilities: np.ndarray, classes: np.ndarray) -> list[Stage]:
         if not self.estimator.class_shares:

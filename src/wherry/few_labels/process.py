@@ -81,9 +81,11 @@ class Process:
         n_rows = len(residuals)
         grams = np.array([block[:n_rows] @ block[:n_rows].T for block in features])
         covariances = np.tensordot(self._weight_draws, grams, 1) + np.eye(n_rows)
-        scales = np.sum(residuals * np.linalg.solve(covariances, residuals[None]), (1, 2)) / n_rows + _MIN_NOISE
+        whitened = np.linalg.solve(covariances, residuals[None])
+        scales = np.sum(residuals * whitened, (1, 2)) / n_rows + _MIN_NOISE
         log_likelihoods = -(n_rows * np.log(scales) + np.linalg.slogdet(covariances)[1]) / 2
-        return np.asarray(np.exp(softmax(log_likelihoods) @ np.log(self._weight_draws)))
+        log_weights = softmax(log_likelihoods) @ np.log(self._weight_draws)
+        return np.asarray(np.exp(log_weights))
 
 
 def _joined(features: list[np.ndarray], weights: np.ndarray) -> np.ndarray:

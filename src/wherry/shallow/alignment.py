@@ -34,7 +34,9 @@ def _source_weights(task: Task) -> np.ndarray:
 
 def nearest_labels(task: Task, Z: np.ndarray) -> np.ndarray:
     """For each target row of Z, the class of the nearest source row."""
-    return np.asarray(task.y[nearest(Z[len(task.y) :], Z[: len(task.y)])[:, 0]])
+    source, target = np.split(Z, [len(task.y)])
+    neighbours = nearest(target, source)[:, 0]
+    return np.asarray(task.y[neighbours])
 
 
 def discrepancy_root(

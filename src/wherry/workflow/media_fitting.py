@@ -87,7 +87,8 @@ def _learn(
     values = values[chosen]
     if target is not None:
         unlabelled = target.media.columns[name]
-        values = np.r_[values, unlabelled[_sampled(unlabelled, np.zeros(len(target), int), _TARGET_COST)]]
+        sampled = _sampled(unlabelled, np.zeros(len(target), int), _TARGET_COST)
+        values = np.r_[values, unlabelled[sampled]]
 
     ngrams = None
     if name in sources[0].media.texts:
@@ -108,7 +109,8 @@ def _sampled(values: np.ndarray, y: np.ndarray, budget: int) -> np.ndarray:
     order = np.lexsort([y, hashes])
     is_kept = costs(values)[order].cumsum() <= budget
     for code in np.unique(y):
-        is_kept[np.flatnonzero(y[order] == code)[:_MIN_ROWS_PER_CLASS]] = True
+        members = np.flatnonzero(y[order] == code)
+        is_kept[members[:_MIN_ROWS_PER_CLASS]] = True
     return np.asarray(order[is_kept])
 
 
