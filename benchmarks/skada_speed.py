@@ -12,7 +12,7 @@ from skada.metrics import CircularValidation
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
 import wherry
@@ -48,28 +48,30 @@ def compare(title, tasks, ours, theirs):
     )
 
 
-def on_unit_rows(adapter):
-    return skada.make_da_pipeline(Normalizer(), adapter, Normalizer(), KNeighborsClassifier(1))
+def through(adapter, classifier, X, y, side, scale=np.asarray):
+    """Without SKADA's pipeline, which does not run on scikit-learn 1.10."""
+    Z = scale(adapter.fit_transform(scale(X), y, sample_domain=side))
+    return classifier.fit(Z[side > 0], y[side > 0]).predict(Z[side < 0])
 
 
 def their_tca(X, y, side):
     mu = 1 / (1 / np.sum(side > 0) + 1 / np.sum(side < 0))  # As dividing M by its norm, with a ridge of 1.
-    return labels(on_unit_rows(skada.TransferComponentAnalysisAdapter("linear", 30, mu)), X, y, side)
+    adapter = skada.TransferComponentAnalysisAdapter("linear", 30, mu)
+    return through(adapter, KNeighborsClassifier(1), X, y, side, normalize)
 
 
 def their_tjm(X, y, side):
     adapter = skada.TransferJointMatchingAdapter(n_components=20, tradeoff=1, max_iter=4, kernel="linear")
-    return labels(on_unit_rows(adapter), X, y, side)
+    return through(adapter, KNeighborsClassifier(1), X, y, side, normalize)
 
 
 def their_sa(X, y, side):
-    return labels(skada.SubspaceAlignment(KNeighborsClassifier(1), n_components=30), X, y, side)
+    return through(skada.SubspaceAlignmentAdapter(n_components=30), KNeighborsClassifier(1), X, y, side)
 
 
 def their_coral(X, y, side):
     penalties = np.array([0.1, 1, 10, 100]) / X[side > 0].var(0).sum()
-    classifier = GridSearchCV(SVC(kernel="linear"), {"C": penalties}, cv=3)
-    return labels(skada.CORAL(classifier), X, y, side)
+    return through(skada.CORALAdapter(), GridSearchCV(SVC(kernel="linear"), {"C": penalties}, cv=3), X, y, side)
 
 
 def baselines():
