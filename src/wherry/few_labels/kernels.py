@@ -7,9 +7,8 @@ from scipy.linalg import block_diag
 from sklearn.utils.extmath import randomized_svd
 
 from wherry.few_labels.constants import Constants
-from wherry.numerics.classes import class_means
 from wherry.numerics.kernels import rbf_kernel, unit_rows
-from wherry.numerics.neighbours import exact_nearest
+from wherry.numerics.neighbours import exact_nearest, k_means
 from wherry.shallow.stages import KernelExpansion, Linear, Softmax, Stage
 from wherry.storage.model_file import MIN_GROUP
 
@@ -125,10 +124,7 @@ def _relevance(columns: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 def fit_landmarks(points: np.ndarray) -> np.ndarray:
     """k-means from the first points. The centre of too small a cluster gives way to the mean of the points near it."""
     count = int(np.clip(len(points) // MIN_GROUP, 1, _MAX_LANDMARKS))
-    centres = points[:count]
-    for _ in range(_K_MEANS_ROUNDS):
-        cluster = np.unique(exact_nearest(points, centres)[:, 0], return_inverse=True)[1]
-        centres = class_means(points, cluster, int(cluster.max()) + 1)
+    centres, cluster = k_means(points, points[:count], _K_MEANS_ROUNDS)
     is_small = np.bincount(cluster) < MIN_GROUP
     if is_small.any():
         centres[is_small] = points[exact_nearest(centres[is_small], points, min(MIN_GROUP, len(points)))].mean(1)

@@ -81,8 +81,8 @@ class Process:
         n_rows = len(residuals)
         grams = np.array([block[:n_rows] @ block[:n_rows].T for block in features])
         covariances = np.tensordot(self._weight_draws, grams, 1) + np.eye(n_rows)
-        whitened = np.linalg.solve(covariances, residuals[None])
-        scales = np.sum(residuals * whitened, (1, 2)) / n_rows + _MIN_NOISE
+        solved = np.linalg.solve(covariances, residuals[None])
+        scales = np.sum(residuals * solved, (1, 2)) / n_rows + _MIN_NOISE
         log_likelihoods = -(n_rows * np.log(scales) + np.linalg.slogdet(covariances)[1]) / 2
         log_weights = softmax(log_likelihoods) @ np.log(self._weight_draws)
         return np.asarray(np.exp(log_weights))

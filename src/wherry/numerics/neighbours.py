@@ -57,12 +57,12 @@ def exact_nearest(queries: np.ndarray, rows: np.ndarray, count: int = 1) -> np.n
     return most_similar(extended_queries, extended_rows, count)[0]
 
 
-def k_means(X: np.ndarray, centres: np.ndarray, n_steps: int) -> np.ndarray:
-    """Lloyd's steps from these centres. One that is left without rows is dropped."""
+def k_means(X: np.ndarray, centres: np.ndarray, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """At least one of Lloyd's steps from these centres: the new ones, and each row's. One without rows is dropped."""
     for _ in range(n_steps):
         used, cells = np.unique(exact_nearest(X, centres)[:, 0], return_inverse=True)
         centres = class_means(X, cells, len(used))
-    return centres
+    return centres, cells
 
 
 def cosine_graph(X: np.ndarray, n_neighbors: int) -> scipy.sparse.csr_array:

@@ -183,7 +183,7 @@ class MEDA(FeatureAdapter):
             landmarks = spaced_rows(Z, n_landmarks)
             if manifold:
                 # Here k-means centres do as well as twice as many rows. Among raw, noisy features they do worse.
-                landmarks = k_means(spaced_rows(Z, _ROWS_PER_LANDMARK * n_landmarks), landmarks, _K_MEANS_STEPS)
+                landmarks = k_means(spaced_rows(Z, _ROWS_PER_LANDMARK * n_landmarks), landmarks, _K_MEANS_STEPS)[0]
             del Z, graph_rows
             solver = LandmarkSolver(
                 lambda rows: run(to_z, z_inputs.X[rows], z_inputs.domain[rows]), B, ridge, landmarks
