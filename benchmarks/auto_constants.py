@@ -29,7 +29,7 @@ from wherry.auto.combiner import (
 from wherry.auto.constants import CombinerConstants, EstimateConstants
 from wherry.auto.decision import match_confidence
 from wherry.auto.doubts import find_doubts
-from wherry.auto.estimate import calibrated, expected_accuracy, margin, read_estimate_signs
+from wherry.auto.estimate import calibrated, expected_accuracy, interval, read_estimate_signs
 from wherry.numerics.calibration import calibration_error
 
 # A suite's weight in the objective, by its group. Each of the few measurement suites stands for more kinds of data.
@@ -203,7 +203,7 @@ def judge_combiner(runs):
 
 
 def fit_estimate(signs, accuracies, weights):
-    """Least absolute error for the estimate. Then the interval score (Gneiting and Raftery 2007) for its margin."""
+    """Least absolute error for the estimate. Then the interval score (Gneiting and Raftery 2007) for its interval."""
     names = [field.name for field in fields(EstimateConstants)]
     n_margin = sum(name.endswith("_error") for name in names)
 
@@ -215,9 +215,9 @@ def fit_estimate(signs, accuracies, weights):
     expected = expected_accuracy(signs, EstimateConstants(*centre, *np.zeros(n_margin)))
 
     def interval_score(logs):
-        half = margin(expected, signs, EstimateConstants(*centre, *np.exp(logs)))
-        beyond = 0.005 * np.logaddexp(0, (np.abs(expected - accuracies) - half) / 0.005)
-        return weights @ (half + beyond / MISSED_SHARE)
+        low, high = interval(expected, signs, EstimateConstants(*centre, *np.exp(logs)))
+        beyond = sum(0.005 * np.logaddexp(0, gap / 0.005) for gap in (low - accuracies, accuracies - high))
+        return weights @ ((high - low) / 2 + beyond / MISSED_SHARE)
 
     logs = minimize(interval_score, np.log([0.2, 0.1, 1, 0.1]), method="BFGS").x
     return EstimateConstants(*(float(f"{value:.3g}") for value in (*centre, *np.exp(logs))))
@@ -249,14 +249,13 @@ def judge_estimate(runs, combiner, combiners_without):
     for run, own_combiner, constants in zip(runs, combiners_without, left_out(runs, fit), strict=True):
         own, accuracy, has_doubt, peers = observed(run, own_combiner)
         expected = expected_accuracy(own, constants)
-        half = margin(expected, own, constants)
-        misleads = expected - accuracy > max(0.15, half) and not has_doubt
+        low, high = np.clip(interval(expected, own, constants), 0, 1)
+        misleads = accuracy < min(expected - 0.15, low) and not has_doubt
         probabilities = predicted(run, own_combiner)
         confidence = match_confidence(probabilities, expected)(probabilities, None).max(1)
         ece = calibration_error(confidence, probabilities.argmax(1) == run.y_true)
         errors = np.abs(np.array([expected, *peers]) - accuracy)
-        width = min(1, expected + half) - max(0, expected - half)
-        rows.append(100 * np.array([*errors, errors[0] <= half, width, misleads, has_doubt, ece]))
+        rows.append(100 * np.array([*errors, low <= accuracy <= high, high - low, misleads, has_doubt, ece]))
     header = ["off by", "confidence", "thresholded", "holds", "width", "misleads", "doubts", "ECE"]
     print_means("The estimate, with each data set left out", header, runs, rows)
     for title in dict.fromkeys(run.case.title for run in runs):

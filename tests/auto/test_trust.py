@@ -1,12 +1,17 @@
 """The estimate, its doubts, and new classes."""
 
+from dataclasses import fields, replace
+
 import numpy as np
 import pytest
 from samples import blobs
+from scipy.stats import binomtest
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 from synthetic import synthetic
 
 from wherry import label, load
+from wherry.auto.constants import ESTIMATE
+from wherry.auto.estimate import EstimateSigns, interval
 from wherry.auto.novelty import _cells
 from wherry.report.verdict import checks, outcome
 
@@ -37,6 +42,15 @@ def test_sources_that_differ_widen_the_interval_and_are_a_doubt():
     assert ("sources-differ" in kinds(alike), "sources-differ" in kinds(unlike)) == (False, True)
     assert width(unlike) > width(alike) + 0.1
     assert alike.estimated_accuracy == pytest.approx(alike.accuracy, abs=0.04)
+
+
+def test_the_interval_is_binomial_without_shift_and_stays_open_below_a_sure_estimate():
+    calm = EstimateSigns(*np.zeros(len(fields(EstimateSigns))))
+    calm = replace(calm, n_rows=200)
+    assert interval(0.95, calm, ESTIMATE)[0] == pytest.approx(
+        binomtest(190, 200).proportion_ci(method="wilson").low, 1e-4
+    )
+    assert interval(1.0, replace(calm, changed_share=0.3), ESTIMATE)[0] < 0.9
 
 
 def test_the_estimates_by_class_are_near_the_truth():

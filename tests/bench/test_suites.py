@@ -37,6 +37,7 @@ def test_the_demo_gains_from_adaptation_and_says_where_its_report_is(wherry, tmp
         assert status == 0
     unadapted, adapted = map(float, re.findall(r"([\d.]+)%", out)[:2])
     assert adapted > unadapted + 8
+    assert "swapped whole classes" in out  # It takes most nines for threes, and its estimate is too high.
     report = tmp_path / "wherry-demo" / "report.html"
     assert report.as_uri() in out
     assert f"{adapted}%" in report.read_text("utf-8")

@@ -12,7 +12,7 @@ from wherry.auto.constants import ESTIMATE
 from wherry.auto.decision import Decision, decide, match_confidence
 from wherry.auto.doubts import find_doubts
 from wherry.auto.ensemble import Ensemble
-from wherry.auto.estimate import expected_accuracy, margin, read_estimate_signs
+from wherry.auto.estimate import expected_accuracy, interval, read_estimate_signs
 from wherry.auto.novelty import Novelty, fit_novelty
 from wherry.auto.novelty_stages import AllowForNewClass
 from wherry.auto.screening import Screening
@@ -88,15 +88,16 @@ def for_target(
         return float(np.clip(np.mean(is_right * (1 - novelty.apart)), 0, 1))
 
     expected = accuracy_of(labels)
-    half = float(margin(expected, signs, ESTIMATE))
+    low, high = interval(expected, signs, ESTIMATE)
     # The part that lies apart may only be a known class that has moved.
-    interval = (max(0.0, expected - half), min(1.0, expected + half + new_share))
+    ends = np.clip([low, high + new_share], 0, 1).tolist()
+    unadapted_accuracy = accuracy_of((run(stages, unadapted) * class_weights).argmax(1))
     assessment = Assessment(
         screening.reason_not_to_adapt or _approach(votes),
         signs.source_accuracy,
         _source_verdicts(screening, votes, labels),
         overall,
-        Estimate(expected, *interval, accuracy_of((run(stages, unadapted) * class_weights).argmax(1)), new_share),
+        Estimate(expected, ends[0], ends[1], unadapted_accuracy, new_share),
         signs.changed_share,
         doubts,
     )

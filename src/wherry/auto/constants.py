@@ -51,7 +51,7 @@ class EstimateConstants:
     cluster_confidence: float
     cluster_changed: float
     cluster_commonest: float
-    # What each reason for error adds to the square of half the interval.
+    # How much each reason for error widens the interval.
     label_shift_error: float
     adaptation_error: float
     spread_error: float
@@ -66,8 +66,8 @@ ESTIMATE = EstimateConstants(
     cluster_confidence=2.1,
     cluster_changed=2.12,
     cluster_commonest=1.05,
-    label_shift_error=0.179,
-    adaptation_error=1.16,
-    spread_error=2.04,
-    one_source_error=0.153,
+    label_shift_error=0.231,
+    adaptation_error=0.393,
+    spread_error=2.35,
+    one_source_error=0.0764,
 )

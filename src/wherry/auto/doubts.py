@@ -13,6 +13,7 @@ from wherry.core.findings import Finding
 
 _MAX_OUTSIDE_SHARE = 0.5
 _MAX_DISPUTED_SHARE = 0.4
+_MAX_CHANGED_SHARE = 0.25  # Past this, the suites' estimates are 10 points too high twice as often.
 _MAX_SOURCE_SPREAD = 0.07  # Two of these are the 15 points by which an estimate must not be off without a word.
 _MIN_SKILL = 0.15  # Of the way from chance to all right.
 _VANISHED = 0.15  # Of the labels that a class gets in the sources, relative to their rows.
@@ -32,6 +33,8 @@ def find_doubts(
         disputed = float(np.mean(evidence.clusters[ALIGNED].argmax(1) != evidence.clusters[UNALIGNED].argmax(1)))
         if disputed > _MAX_DISPUTED_SHARE:
             yield Finding("candidates-disagree", details={"share": disputed})
+        elif signs.changed_share > _MAX_CHANGED_SHARE:
+            yield Finding("many-changes", details={"share": signs.changed_share})
     expected = len(labels) * evidence.priors
     has_vanished = (np.bincount(labels, minlength=len(classes)) < _VANISHED * expected) & (
         expected >= _MIN_EXPECTED_ROWS

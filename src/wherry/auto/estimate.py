@@ -14,6 +14,7 @@ from wherry.numerics.classes import class_priors, total_variation
 from wherry.shallow.stages import TemperatureScaling
 
 _Z_95 = 1.96  # Without any shift, the interval is the binomial one.
+_LEAST_VARIANCE = 0.005  # So that an estimate of 0 still has room above it.
 # The kernels' confidence is not calibrated, and falls as the classes grow in number. Its regression was fitted on up to
 # 20 classes, and gives way to the other from there on.
 _FITTED_CLASSES = (20, 40)
@@ -98,14 +99,25 @@ def expected_accuracy(signs: EstimateSigns, constants: EstimateConstants) -> np.
     return np.asarray(np.clip(inductive + cluster_share * (clusters - inductive), chance, ceiling))
 
 
-def margin(accuracy: np.ndarray | float, signs: EstimateSigns, constants: EstimateConstants) -> np.ndarray:
-    """Half the interval. Each reason for error adds to its square."""
-    binomial = accuracy * (1 - accuracy) + 0.005
+def interval(
+    accuracy: np.ndarray | float, signs: EstimateSigns, constants: EstimateConstants
+) -> tuple[np.ndarray, np.ndarray]:
+    """A binomial interval, in which each reason for error counts as having fewer rows. It may reach past 0 or 1.
+
+    The upper end is Wald's. The lower is Wilson's, which keeps its distance from an estimate near 1: sure candidates
+    can still have swapped two classes.
+    """
     relative = _Z_95**2 / signs.n_rows
     relative += constants.label_shift_error * signs.label_shift
     relative += constants.adaptation_error * signs.changed_share
     relative += constants.one_source_error * signs.has_one_source
-    return np.asarray(np.sqrt(binomial * relative + constants.spread_error * signs.source_spread**2))
+    binomial = accuracy * (1 - accuracy)
+    wilson_root = np.sqrt(relative * binomial + relative**2 / 4)
+    wilson_low = (accuracy + relative / 2 - wilson_root) / (1 + relative)
+    among_sources = constants.spread_error * signs.source_spread**2
+    below = np.sqrt((accuracy - wilson_low) ** 2 + among_sources)
+    above = np.sqrt(relative * (binomial + _LEAST_VARIANCE) + among_sources)
+    return np.asarray(accuracy - below), np.asarray(accuracy + above)
 
 
 def _logit(share: float) -> np.ndarray:

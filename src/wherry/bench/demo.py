@@ -30,6 +30,7 @@ def run_demo(out: Path) -> str:
         f"Accuracy without adaptation: {unadapted.accuracy:.1%}",
         f"Accuracy with {adapted.summary['method']}: {adapted.accuracy:.1%}",
         outcome(adapted.summary)[0],
+        *adapted.summary["doubts"],
         f"Wrote predictions.csv, report.html, summary.json and model.safetensors to {out}",
         f"Open the report in a browser: {(out.expanduser() / 'report.html').absolute().as_uri()}",
     ]

@@ -27,6 +27,10 @@ _FINDINGS = {
         "The candidates disagree on {share:.0%} of the labels, by whether they take the target's classes to have the "
         "sources' shares. If you know the target's shares, give them with --class-share."
     ),
+    "many-changes": (
+        "Adaptation changed {share:.0%} of the labels. If it has swapped whole classes, the estimate cannot see that. "
+        "Check with --ask 50."
+    ),
     "new-class": (
         "{share:.0%} of the target lies apart from every source, and may be of a new class. "
         "Those samples have a high novelty score (--details). Label a few of them with --ask."
