@@ -8,6 +8,7 @@ import pytest
 from samples import blobs, read_rows
 
 from wherry import InputError, SourceOnly, label, load
+from wherry.data.text import text_blocks
 from wherry.shallow.chain import Chain
 
 
@@ -37,11 +38,21 @@ def test_a_file_read_in_blocks_gives_what_it_gives_whole(model, tmp_path, monkey
     WRITERS[name](frame.assign(id=[f'café "{n}"\nnext line' for n in range(900)]), path := tmp_path / name)
     assert wherry("predict", model, path, "--out", tmp_path / "whole.csv")[0] == 0
     monkeypatch.setattr("wherry.data.streams.BLOCK_BYTES", 4096)
+    monkeypatch.setattr("wherry.data.streams.MIN_TABLE_ROWS", 16)
     sizes, predict = [], Chain.predict_proba
     monkeypatch.setattr(Chain, "predict_proba", lambda self, X: sizes.append(len(X)) or predict(self, X))
     assert wherry("predict", model, path, "--out", tmp_path / "blocks.csv")[0] == 0
     assert read_rows(tmp_path / "blocks.csv") == read_rows(tmp_path / "whole.csv")
     assert max(sizes) <= 256 or name == "columns.npy"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_long_rows_still_come_many_to_a_block(tmp_path, ending):
+    text = f"{'1,' * 200}1{ending}" * 100
+    (tmp_path / "wide.csv").write_text(text, newline="")
+    blocks = list(text_blocks(tmp_path / "wide.csv", None, 1000, 30))
+    assert "".join(blocks) == text
+    assert [len(block.splitlines()) for block in blocks] == [30, 30, 30, 10]
 
 
 def test_a_fault_in_a_late_block_is_placed_and_leaves_no_file(model, tmp_path, monkeypatch):
@@ -55,6 +66,7 @@ def test_a_fault_in_a_late_block_is_placed_and_leaves_no_file(model, tmp_path, m
 @pytest.mark.parametrize("block_bytes", [512, 2**24])
 def test_predict_picks_out_the_target_domain(model, tmp_path, monkeypatch, wherry, block_bytes):
     monkeypatch.setattr("wherry.data.streams.BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("wherry.data.streams.MIN_TABLE_ROWS", 1)
     (tmp_path / "all.csv").write_text("site,a,b,c,d\n" + "A,1,2,3,4\n" * 200 + "c,1,2,3,4\nB,1,2,3,4\n" * 2)
     line = "predict", model, tmp_path / "all.csv", "--out", tmp_path / "out.csv", "--domain-column", "site"
     assert wherry(*line, "--target-domain", "C")[0] == 0

@@ -71,7 +71,7 @@ class Opener:
         """A block of rows at a time; nothing for a kind of file that cannot be read so."""
         suffix = path.suffix.lower()
         if _text_suffix(path) in _CSV_SUFFIXES:
-            texts = text_blocks(path, self.settings.encoding, streams.BLOCK_BYTES)
+            texts = text_blocks(path, self.settings.encoding, streams.BLOCK_BYTES, streams.MIN_TABLE_ROWS)
             yield from parse_csv(texts, str(path), self.settings, self.known_header, self.keeps_text)
         elif suffix in table_files.PARQUET_SUFFIXES:
             yield from streams.parquet_blocks(path)

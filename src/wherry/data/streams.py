@@ -16,6 +16,7 @@ from wherry.data.table import Table
 from wherry.data.table_typed import from_frame
 
 BLOCK_BYTES = 2**24
+MIN_TABLE_ROWS = 256  # In a block. Each of a table's columns takes some time per block, however few its rows.
 
 
 def npy_blocks(path: Path) -> Iterator[Domain]:
@@ -55,6 +56,6 @@ def parquet_blocks(path: Path) -> Iterator[Table]:
 
     with reading(path, "Parquet"), ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
         done = 0
-        for batch in file.iter_batches(max(256, BLOCK_BYTES // (8 * len(file.schema)))):
+        for batch in file.iter_batches(max(MIN_TABLE_ROWS, BLOCK_BYTES // (8 * len(file.schema)))):
             yield from_frame(batch, str(path), first_row=done + 1)
             done += len(batch)

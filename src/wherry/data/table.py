@@ -15,6 +15,7 @@ from wherry.core.errors import InputError, listed
 # are an Arrow array with nulls.
 Column = Any
 _FEW_BYTES = 1000
+_TEXT_TYPES = (pa.StringArray, pa.LargeStringArray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ def name_key(name: str) -> str:
 
 
 def is_text(column: Column) -> bool:
-    return isinstance(column, pa.StringArray | pa.LargeStringArray)
+    return type(column) in _TEXT_TYPES
 
 
 def is_filled(column: Column) -> np.ndarray:

@@ -33,17 +33,18 @@ def read_text(path: Path, encoding: str | None) -> str:
         return file.read()
 
 
-def text_blocks(path: Path, encoding: str | None, size: int) -> Iterator[str]:
-    """Blocks of whole lines, at least `size` characters long, that end outside quotes."""
+def text_blocks(path: Path, encoding: str | None, size: int, min_lines: int) -> Iterator[str]:
+    """Blocks of whole lines, of at least `size` characters and `min_lines` lines, that end outside quotes."""
     with _opened(path, encoding) as file:
         block = file.read(size)
         while block:
             lines = [block]
             quotes = block.count('"')
+            missing_lines = min_lines - (block.count("\n") or block.count("\r"))
             for line in file:
                 lines.append(line)
                 quotes += line.count('"')
-                if quotes % 2 == 0:
+                if quotes % 2 == 0 and len(lines) > missing_lines:
                     break
             block = file.read(size)
             if len(block) < size:  # A few last rows would not show their decimal mark.
