@@ -27,6 +27,14 @@ def test_nearest_rows(rng, rows, count):
     np.testing.assert_array_equal(np.sort(nearest(queries, X, count)), np.sort(expected))
 
 
+def test_the_nearest_row_is_found_across_tiles():
+    rng = np.random.default_rng(0)
+    queries = rng.normal(size=(600, 4))
+    rows = rng.normal(size=(2500, 4))
+    distances = np.linalg.norm(queries[:, None] - rows, axis=2)
+    np.testing.assert_array_equal(nearest(queries, rows)[:, 0], distances.argmin(1))
+
+
 @given(rngs, st.integers(2, 60), st.booleans())
 def test_laplacians_are_symmetric_and_never_reward_disagreement(rng, rows, normalised):
     L = laplacian(cosine_graph(rng.normal(size=(rows, 3)), 5), normalised=normalised).toarray()

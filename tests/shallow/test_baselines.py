@@ -15,6 +15,7 @@ import wherry
 from wherry.bench.runner import Benchmark
 from wherry.registry import method_class
 from wherry.shallow.stages import run
+from wherry.shallow.svms import fit_one_against_rest
 
 (Xs, ys), (Xt, yt) = ((X.astype(float), y) for X, y in synthetic([90, 70], 44, 3, separation=0.6))
 n, N, X = len(Xs), len(Xs) + len(Xt), np.vstack([Xs, Xt])
@@ -110,6 +111,20 @@ def test_the_linear_svm():
     mean, spread = Xs.mean(0), np.sqrt(Xs.var(0).sum())
     expected = LinearSVC(C=1).fit((Xs - mean) / spread, ys).predict((Xt - mean) / spread)
     assert np.mean(wherry.SVM(kernel="linear").fit(Xs, ys).predict(Xt) == expected) > 0.97
+
+
+@pytest.mark.parametrize("C", [0.01, 1, 100])
+def test_the_linear_svms_loss_is_near_liblinears(C):
+    Z = (Xs - Xs.mean(0)) / np.sqrt(Xs.var(0).sum())
+    signs = np.where(ys[:, None] == np.unique(ys), 1, -1)
+
+    def loss(weights, bias):
+        slacks = np.maximum(0, 1 - signs * (Z @ weights + bias))
+        return (np.sum(weights**2) + np.sum(bias**2)) / 2 + C * np.sum(slacks**2)
+
+    margins = fit_one_against_rest(Z, ys, C)[1]
+    exact = LinearSVC(C=C, tol=1e-8).fit(Z, ys)
+    assert loss(margins.weights, margins.bias) == pytest.approx(loss(exact.coef_.T, exact.intercept_), rel=0.01)
 
 
 def test_the_svm_of_a_large_task_still_has_a_kernel():

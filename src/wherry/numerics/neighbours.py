@@ -12,10 +12,14 @@ from wherry.runtime.blocks import row_blocks
 
 EXACT_PAIRS = 25_000**2  # With more pairs of a query and a row, the search is approximate.
 _BLOCK_CELLS = 2**19
+_TILE_QUERIES = 256
+_TILE_ROWS = 1024
 
 
 def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """For each query, the `count` rows of largest inner product, in no order: their positions and the products."""
+    if count == 1:
+        return _single_most_similar(queries, rows)
     # Selecting from every product costs more than the products. The best rows lie in the groups with the best
     # maxima, and those take one vectorised pass.
     depth = max(1, math.isqrt(len(rows) // count))
@@ -35,6 +39,22 @@ def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.
         positions[block] = np.take_along_axis(candidates, best, 1)
         products[block] = np.take_along_axis(values, best, 1)
     return positions, products
+
+
+def _single_most_similar(queries: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A running maximum over tiles of the products, each of which fits in the cache. Of equals, the first."""
+    positions = np.zeros(len(queries), np.intp)
+    products = np.full(len(queries), -np.inf, rows.dtype)
+    for block in row_blocks(len(queries), _TILE_QUERIES):
+        block_queries = queries[block].astype(rows.dtype, copy=False)
+        for tile in row_blocks(len(rows), _TILE_ROWS):
+            similarity = block_queries @ rows[tile].T
+            best = similarity.argmax(1)
+            values = similarity[np.arange(len(best)), best]
+            is_better = values > products[block]
+            np.copyto(positions[block], tile.start + best, where=is_better)
+            np.copyto(products[block], values, where=is_better)
+    return positions[:, None], products[:, None]
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
