@@ -20,7 +20,6 @@ from wherry.deep import open_clip
 from wherry.workflow.class_names import with_class_vectors
 from wherry.workflow.inputs import Inputs
 
-SAMPLE_IMAGES = 250  # Per domain.
 FEW_IMAGES = 3  # Per class, from one source.
 
 
@@ -47,27 +46,15 @@ def megabytes(backbone):
 
 
 def backbones():
-    print("Backbone | MB | " + " | ".join(f"{name}: source-only, auto" for name in IMAGE_SETS))
+    """The default on all three sets, and the others on the digits. `wherry bench ten` has those on the other two."""
     for backbone in BACKBONES:
         inputs = Inputs(images=ImageSettings(backbone=backbone))
-        cells = []
-        for name in IMAGE_SETS:
+        for name in IMAGE_SETS if backbone == DEFAULT_BACKBONE else ["digits"]:
             trials = leaving_one_out(features(inputs, name))
-            means = [np.mean([accuracy(trial, method) for trial in trials]) for method in ("source-only", "auto")]
-            cells.append(", ".join(f"{mean:.1f}" for mean in means))
-        print(f"{backbone} | {megabytes(backbone):.0f} | {' | '.join(cells)}", flush=True)
-
-
-def sample():
-    """A quick comparison on a random part of PACS."""
-    rng = np.random.default_rng(0)
-    domains = [domain.take(rng.permutation(len(domain)) < SAMPLE_IMAGES) for domain in image_domains("pacs")]
-    for backbone in BACKBONES:
-        means = [
-            np.mean([accuracy(trial, method, backbone=backbone) for trial in leaving_one_out(domains)])
-            for method in ("source-only", "auto")
-        ]
-        print(f"{backbone}: source-only {means[0]:.1f}, auto {means[1]:.1f}", flush=True)
+            for method in ("source-only", "auto"):
+                scores = np.array([accuracy(trial, method) for trial in trials])
+                print(f"{backbone}, {name}, {method}: {scores.mean():.2f}, the mean of {scores.round(1)}", flush=True)
+        print(f"{backbone}: {megabytes(backbone):.0f} MB")
 
 
 def names_alone(target):
@@ -106,4 +93,4 @@ def class_names():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", InputWarning)
-    run_parts(sample, backbones, class_names)
+    run_parts(backbones, class_names)

@@ -9,7 +9,7 @@ from wherry.data.domain import Domain
 from wherry.storage.files import cache_folder
 
 IMAGE_SETS = ("pacs", "office-caltech-images", "digits")
-DIGITS_PER_DOMAIN = 2000  # From the test split.
+DIGITS_PER_DOMAIN = 400  # From the test split.
 
 
 def image_domains(name):

@@ -15,14 +15,20 @@ RELEASE = "a03b75b"  # 0.1.0
 
 
 def timed(work, repeats=1):
-    """The last result, and the least time in seconds. With OMP_NUM_THREADS=1 that is CPU time, children's included."""
-    clock = cpu_seconds if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
+    """The last result, and the least time in seconds."""
     times = []
     for _ in range(repeats):
-        start = clock()
+        start = now()
         result = work()
-        times.append(clock() - start)
+        times.append(now() - start)
     return result, min(times)
+
+
+def now():
+    """In seconds. With OMP_NUM_THREADS=1 it counts CPU time, children's included."""
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return cpu_seconds()
+    return time.perf_counter()
 
 
 def cpu_seconds():

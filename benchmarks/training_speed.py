@@ -5,7 +5,6 @@ SIDE in the environment sets the images' size. PyKale pins an older torch, so in
 """
 
 import os
-import time
 import warnings
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +13,7 @@ from itertools import combinations
 import numpy as np
 import timm
 import torch
-from measure import peak_gigabytes, run_parts, store, timed
+from measure import now, peak_gigabytes, run_parts, store, timed
 from PIL import Image
 from torch import nn
 from torch.nn.functional import cross_entropy
@@ -22,7 +21,9 @@ from torchvision import transforms
 
 from wherry import DAN, DANN, M3SDA, DeepCORAL, M3SDABeta
 from wherry.bench.suites import SUITES
+from wherry.deep.augmentation import augment
 from wherry.deep.extractors import digit_network
+from wherry.deep.image_format import ImageFormat
 from wherry.runtime.progress import shown_on
 
 BACKBONE, SIDE, BATCH = "resnet18.tv_in1k", int(os.environ.get("SIDE", 224)), 16
@@ -52,9 +53,9 @@ def ours(method, domains, steps=STEPS, **settings):
 
     @contextmanager
     def clock(description, total):
-        start = time.perf_counter()
+        start = now()
         yield lambda amount: None
-        seconds[description] = time.perf_counter() - start
+        seconds[description] = now() - start
 
     paths, y = map(np.concatenate, zip(*domains, strict=True))
     model = method(backbone=BACKBONE, image_size=SIDE, batch_size=BATCH, n_steps=steps, device="cpu", **settings)
@@ -89,7 +90,7 @@ def plain_loop(domains, beta):
     def disagreement(target):
         return sum((a(target).softmax(1) - b(target).softmax(1)).abs().sum(1).mean() for a, b in heads) / 3
 
-    start = time.perf_counter()
+    start = now()
     for images, labels in batches(domains):
         features = [G(x) for x in images]
         gaps = [((a**k).mean(0) - (b**k).mean(0)).norm() for a, b in combinations(features, 2) for k in (1, 2)]
@@ -100,7 +101,7 @@ def plain_loop(domains, beta):
             lower(source_loss(features, labels) - disagreement(features[3]), 1)
             for _ in range(4):
                 lower(disagreement(G(images[3])), 0)
-    return time.perf_counter() - start
+    return now() - start
 
 
 def plain(precision="auto"):
@@ -189,6 +190,16 @@ def skada():
         )
 
 
+def augmentation():
+    """From a decoded picture to its pixels. torchvision's draws also depend on which thread comes first."""
+    pictures = [Image.open(path).convert("RGB") for path in pacs(500)[0][0]]
+    theirs = transforms.Compose(AUGMENT.transforms[:4])
+    rng = np.random.default_rng(0)
+    seconds = timed(lambda: [augment(picture, "full", ImageFormat(SIDE), rng) for picture in pictures], 3)[1]
+    their_seconds = timed(lambda: [np.asarray(theirs(picture)) for picture in pictures], 3)[1]
+    print(f"augmentation: {seconds:.2f} s against torchvision's {their_seconds:.2f}, {their_seconds / seconds:.2f}x")
+
+
 def memory():
     for count in (160, 1600):
         ours(M3SDA, pacs(count), steps=count // BATCH // 2)
@@ -197,4 +208,4 @@ def memory():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    run_parts(memory, plain, without_bf16, pykale, skada)
+    run_parts(memory, augmentation, plain, without_bf16, pykale, skada)
