@@ -29,7 +29,7 @@ def table(results, groups, methods):
 
 def updated(page):
     tables = {
-        "tables": table(read("tables"), ("tables", "measurements"), ("source-only", "boosted-trees", "auto")),
+        "tables": table(read("tables"), ("tables", "measurements"), ("source-only", "1-nn", "boosted-trees", "auto")),
         "ten": table(read("ten"), ("ten",), ("source-only", "1-nn", "auto")),
         "skewed": table(read("skewed"), ("ten",), ("auto",)),
     }
