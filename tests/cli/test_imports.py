@@ -54,3 +54,14 @@ def test_predict_imports_nothing_that_only_a_fit_needs(make, method, n_labels, t
     assert "f2" in done.stderr
     expected = result.model.predict(tmp_path / "new.csv")
     assert [row["label"] for row in read_rows(tmp_path / "found.csv")] == list(map(str, expected))
+
+
+def test_a_run_with_torch_ends_without_reports_of_leaks(tmp_path):
+    X, y = blobs(60, 4)
+    np.savez(tmp_path / "source.npz", X=X, y=y)
+    np.save(tmp_path / "target.npy", X + 1)
+    arguments = ["label", "source.npz", "--target", "target.npy", "--out", "run", "--method", "adabn"]
+    done = subprocess.run(
+        [sys.executable, "-m", "wherry", *arguments], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "leaked" not in done.stderr

@@ -325,5 +325,6 @@ def start() -> NoReturn:
     if sys.argv[1:2] == ["predict"]:
         load_arrow_without_pandas()
     status = main()
-    gc.freeze()
+    if "torch" not in sys.modules:  # Its Triton would report every object that was not collected as a leak.
+        gc.freeze()
     sys.exit(status)
