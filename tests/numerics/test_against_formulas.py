@@ -27,11 +27,13 @@ def test_nearest_rows(rng, rows, count):
     np.testing.assert_array_equal(np.sort(nearest(queries, X, count)), np.sort(expected))
 
 
-def test_the_nearest_row_is_found_across_tiles():
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1000), (1e30, 0), (1e-30, 0), (1e-21, 0)])
+@pytest.mark.parametrize("n_rows", [2500, 5000])
+def test_the_nearest_row_is_found_across_tiles_also_where_float32_fails(n_rows, scale, offset):
     rng = np.random.default_rng(0)
-    queries = rng.normal(size=(600, 4))
-    rows = rng.normal(size=(2500, 4))
-    distances = np.linalg.norm(queries[:, None] - rows, axis=2)
+    queries = scale * rng.normal(size=(600, 4)) + offset
+    rows = scale * rng.normal(size=(n_rows, 4)) + offset
+    distances = cdist(queries, rows)
     np.testing.assert_array_equal(nearest(queries, rows)[:, 0], distances.argmin(1))
 
 

@@ -1,6 +1,7 @@
 """Nearest neighbours, exact while that is quick, and the graph that they form."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import scipy
@@ -14,6 +15,7 @@ EXACT_PAIRS = 25_000**2  # With more pairs of a query and a row, the search is a
 _BLOCK_CELLS = 2**19
 _TILE_QUERIES = 256
 _TILE_ROWS = 1024
+_MIN_SCREENED_TILES = 4
 
 
 def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -43,18 +45,43 @@ def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.
 
 def _single_most_similar(queries: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A running maximum over tiles of the products, each of which fits in the cache. Of equals, the first."""
+    queries = queries.astype(rows.dtype, copy=False)
+    tiles = row_blocks(len(rows), _TILE_ROWS)
+    may_be_best = _promising_tiles(queries, rows, tiles)
     positions = np.zeros(len(queries), np.intp)
     products = np.full(len(queries), -np.inf, rows.dtype)
-    for block in row_blocks(len(queries), _TILE_QUERIES):
-        block_queries = queries[block].astype(rows.dtype, copy=False)
-        for tile in row_blocks(len(rows), _TILE_ROWS):
-            similarity = block_queries @ rows[tile].T
+    for index, tile in enumerate(tiles):
+        hopeful = np.flatnonzero(may_be_best[:, index])
+        for block in row_blocks(len(hopeful), _TILE_QUERIES):
+            chosen = hopeful[block]
+            similarity = queries[chosen] @ rows[tile].T
             best = similarity.argmax(1)
             values = similarity[np.arange(len(best)), best]
-            is_better = values > products[block]
-            np.copyto(positions[block], tile.start + best, where=is_better)
-            np.copyto(products[block], values, where=is_better)
+            is_better = values > products[chosen]
+            improved = chosen[is_better]
+            positions[improved] = tile.start + best[is_better]
+            products[improved] = values[is_better]
     return positions[:, None], products[:, None]
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _promising_tiles(queries: np.ndarray, rows: np.ndarray, tiles: Sequence[slice]) -> np.ndarray:
+    """By query and tile: whether the largest product can lie there. float32 rules most out, in half the time."""
+    if rows.dtype != np.float64 or len(tiles) < _MIN_SCREENED_TILES or len(queries) < _TILE_QUERIES:
+        return np.broadcast_to(True, (len(queries), len(tiles)))
+    rough_queries = queries.astype(np.float32)
+    rough_rows = rows.astype(np.float32)
+    maxima = np.empty((len(queries), len(tiles)), np.float32)
+    for block in row_blocks(len(queries), _TILE_QUERIES):
+        for index, tile in enumerate(tiles):
+            maxima[block, index] = (rough_queries[block] @ rough_rows[tile].T).max(1)
+    # Each factor and each term of the sum is rounded once.
+    limits = np.finfo(np.float32)
+    largest_sum = np.abs(queries) @ np.abs(rows).max(0)
+    error = (rows.shape[1] + 2) * (limits.eps * largest_sum + limits.tiny)
+    is_ruled_out = maxima < (maxima.max(1) - 2 * error)[:, None]
+    is_ruled_out[~np.isfinite(maxima).all(1)] = False
+    return np.asarray(~is_ruled_out)
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
