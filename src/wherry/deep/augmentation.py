@@ -1,4 +1,7 @@
-"""Random changes to a training image that leave its class as it is."""
+"""Random changes to a training image that leave its class as it is.
+
+torchvision's are slower, and draw from a generator that all threads share, so that a run could not be repeated.
+"""
 
 import math
 from typing import Literal
