@@ -52,7 +52,7 @@ def tables():
             Path("sites").mkdir()
             for name, part, labels in (("a", X, y), ("b", target, y_target)):
                 pd.DataFrame(part).add_prefix("f").assign(label=labels).to_csv(f"sites/{name}.csv", index=False)
-            pd.DataFrame({"id": range(1, 51), "label": y_target[:50]}).to_csv("known.csv", index=False)
+            pd.DataFrame({"id": range(50), "label": y_target[:50]}).to_csv("known.csv", index=False)
             ways = {
                 "estimator": partial(fit_and_predict, wherry.AutoAdapt, X, y, target),
                 "label()": partial(wherry.label, (X, y), target),
@@ -85,7 +85,7 @@ def texts():
 
 
 def images():
-    rng = np.random.default_rng()
+    rng = np.random.default_rng()  # New pictures, which the cache cannot hold.
     for count, backbone in ((30, DEFAULT_BACKBONE), (600, "resnet18.a1_in1k")):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             for number in range(count):
