@@ -205,14 +205,14 @@ def judge_combiner(runs):
 def fit_estimate(signs, accuracies, weights):
     """Least absolute error for the estimate. Then the interval score (Gneiting and Raftery 2007) for its interval."""
     names = [field.name for field in fields(EstimateConstants)]
-    n_margin = sum(name.endswith("_error") for name in names)
+    n_interval = sum(name.endswith("_error") for name in names)
 
     def error(values):
-        misses = expected_accuracy(signs, EstimateConstants(*values, *np.zeros(n_margin))) - accuracies
+        misses = expected_accuracy(signs, EstimateConstants(*values, *np.zeros(n_interval))) - accuracies
         return weights @ np.sqrt(misses**2 + 0.02**2) + 2e-5 * values @ values
 
     centre = minimize(error, [0, 1, 0, 0, 1, 0, 0], method="BFGS").x
-    expected = expected_accuracy(signs, EstimateConstants(*centre, *np.zeros(n_margin)))
+    expected = expected_accuracy(signs, EstimateConstants(*centre, *np.zeros(n_interval)))
 
     def interval_score(logs):
         low, high = interval(expected, signs, EstimateConstants(*centre, *np.exp(logs)))

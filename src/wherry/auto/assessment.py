@@ -90,14 +90,14 @@ def for_target(
     expected = accuracy_of(labels)
     low, high = interval(expected, signs, ESTIMATE)
     # The part that lies apart may only be a known class that has moved.
-    ends = np.clip([low, high + new_share], 0, 1).tolist()
+    least, most = np.clip([low, high + new_share], 0, 1).tolist()
     unadapted_accuracy = accuracy_of((run(stages, unadapted) * class_weights).argmax(1))
     assessment = Assessment(
         screening.reason_not_to_adapt or _approach(votes),
         signs.source_accuracy,
         _source_verdicts(screening, votes, labels),
         overall,
-        Estimate(expected, ends[0], ends[1], unadapted_accuracy, new_share),
+        Estimate(expected, least, most, unadapted_accuracy, new_share),
         signs.changed_share,
         doubts,
     )

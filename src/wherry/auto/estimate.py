@@ -107,7 +107,7 @@ def interval(
     The upper end is Wald's. The lower is Wilson's, which keeps its distance from an estimate near 1: sure candidates
     can still have swapped two classes.
     """
-    relative = _Z_95**2 / signs.n_rows
+    relative = _Z_95**2 / signs.n_rows  # The z² / n of both formulas.
     relative += constants.label_shift_error * signs.label_shift
     relative += constants.adaptation_error * signs.changed_share
     relative += constants.one_source_error * signs.has_one_source

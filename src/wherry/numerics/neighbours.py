@@ -13,9 +13,10 @@ from wherry.runtime.blocks import row_blocks
 
 EXACT_PAIRS = 25_000**2  # With more pairs of a query and a row, the search is approximate.
 _BLOCK_CELLS = 2**19
+# So many queries times so many rows give 1 or 2 MB of products, which stay in the cache.
 _TILE_QUERIES = 256
 _TILE_ROWS = 1024
-_MIN_SCREENED_TILES = 4
+_MIN_SCREENED_TILES = 4  # Screening computes each query's best tile twice, which few tiles do not repay.
 
 
 def most_similar(queries: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -47,13 +48,13 @@ def _single_most_similar(queries: np.ndarray, rows: np.ndarray) -> tuple[np.ndar
     """A running maximum over tiles of the products, each of which fits in the cache. Of equals, the first."""
     queries = queries.astype(rows.dtype, copy=False)
     tiles = row_blocks(len(rows), _TILE_ROWS)
-    may_be_best = _promising_tiles(queries, rows, tiles)
+    may_be_best = _screen_tiles(queries, rows, tiles)
     positions = np.zeros(len(queries), np.intp)
     products = np.full(len(queries), -np.inf, rows.dtype)
     for index, tile in enumerate(tiles):
-        hopeful = np.flatnonzero(may_be_best[:, index])
-        for block in row_blocks(len(hopeful), _TILE_QUERIES):
-            chosen = hopeful[block]
+        tile_queries = np.flatnonzero(may_be_best[:, index])
+        for block in row_blocks(len(tile_queries), _TILE_QUERIES):
+            chosen = tile_queries[block]
             similarity = queries[chosen] @ rows[tile].T
             best = similarity.argmax(1)
             values = similarity[np.arange(len(best)), best]
@@ -65,7 +66,7 @@ def _single_most_similar(queries: np.ndarray, rows: np.ndarray) -> tuple[np.ndar
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _promising_tiles(queries: np.ndarray, rows: np.ndarray, tiles: Sequence[slice]) -> np.ndarray:
+def _screen_tiles(queries: np.ndarray, rows: np.ndarray, tiles: Sequence[slice]) -> np.ndarray:
     """By query and tile: whether the largest product can lie there. float32 rules most out, in half the time."""
     if rows.dtype != np.float64 or len(tiles) < _MIN_SCREENED_TILES or len(queries) < _TILE_QUERIES:
         return np.broadcast_to(True, (len(queries), len(tiles)))
