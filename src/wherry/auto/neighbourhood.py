@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from wherry.auto.views import View
+from wherry.numerics.inner_products import most_similar
 from wherry.numerics.kernels import unit_rows
-from wherry.numerics.neighbours import most_similar
 from wherry.shallow.stages import NeighbourMean, Stage, Standardise
 
 _NEIGHBOURS = 11  # With the row itself.

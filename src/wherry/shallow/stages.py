@@ -10,8 +10,9 @@ import numpy as np
 from wherry.base.task import TARGET
 from wherry.core.errors import InputError
 from wherry.numerics.classes import normalised, softmax
+from wherry.numerics.inner_products import most_similar
 from wherry.numerics.kernels import rbf_kernel, unit_rows
-from wherry.numerics.neighbours import exact_nearest, most_similar
+from wherry.numerics.neighbours import exact_nearest
 from wherry.runtime.devices import offload
 
 _PROBABILITY_FLOOR = 1e-12  # Keeps logarithms finite, and a row of zeros from being divided by zero.
