@@ -104,6 +104,10 @@ class DeepAdapter(FeatureLearner):
     def _classify(self, network: Network, features: Tensor) -> Tensor:
         return network["classifier"](features).softmax(1)
 
+    def _fixed_norms(self, extractor: nn.Module) -> list[nn.Module]:
+        """The BatchNorm layers that keep the statistics that they came with."""
+        return []
+
     def _finish(self, task: Task) -> None:
         """Whatever a method settles once its network is trained."""
 
@@ -125,11 +129,12 @@ class DeepAdapter(FeatureLearner):
             batches = self._batches(task, hardware, seed)
             checkpoint = self._checkpoint(batches, parts["extractor"])
             rates = learning_rates(parts, self.learning_rate, self.blueprint_.kind)
-            trainer = Trainer(Network(parts, hardware), rates, self.weight_decay)
+            fixed_norms = self._fixed_norms(parts["extractor"])
+            trainer = Trainer(Network(parts, hardware, fixed_norms), rates, self.weight_decay)
             self.losses_ = trainer.train(self.step, batches, checkpoint)
             if not task.has_target:
                 parts[self.target_extractor].load_state_dict(parts["extractor"].state_dict())
-            in_one_process = Network(parts, replace(hardware, rank=0, processes=1))
+            in_one_process = Network(parts, replace(hardware, rank=0, processes=1), fixed_norms)
             self.statistics_ = self._measure_statistics(task, in_one_process)
         self.parts_ = parts.cpu().eval()
         self._finish(task)

@@ -31,9 +31,16 @@ class Layers(nn.Sequential):
 
 
 class Network:
-    def __init__(self, parts: nn.ModuleDict, hardware: Hardware) -> None:
+    def __init__(self, parts: nn.ModuleDict, hardware: Hardware, fixed_norms: Collection[nn.Module] = ()) -> None:
+        """`fixed_norms` are the BatchNorm layers that keep their statistics, in training and for every domain."""
         self.parts = parts
         self.hardware = hardware
+        self.fixed_norms = fixed_norms
+
+    def train(self) -> None:
+        self.parts.train()
+        for layer in self.fixed_norms:
+            layer.eval()
 
     def __getitem__(self, name: str) -> nn.Module:
         return self.parts[name]
@@ -86,6 +93,11 @@ class Network:
         all_rows: Tensor = _Gathered.apply(shard, self.hardware)
         by_process = all_rows.unflatten(0, (self.hardware.processes, n_domains, -1))
         return by_process.transpose(0, 1).flatten(0, 2)
+
+
+def batch_norms(extractor: nn.Module) -> list[nn.Module]:
+    """The layers with running statistics, from the input on."""
+    return [layer for layer in extractor.modules() if getattr(layer, "track_running_stats", False)]
 
 
 def _has_state(layer: nn.Module) -> bool:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from wherry.base.task import TARGET, Task
 from wherry.deep.batches import inference_batches
 from wherry.deep.extractors import Blueprint
-from wherry.deep.network import Network, to_arrays
+from wherry.deep.network import Network, batch_norms, to_arrays
 
 Statistics = dict[str, np.ndarray]
 
@@ -50,7 +50,7 @@ class Meter:
 @torch.no_grad()
 def _measure(network: Network, part: str, batches: Iterable[Tensor]) -> Statistics:
     extractor = network[part].eval()
-    layers = [layer for layer in extractor.modules() if getattr(layer, "track_running_stats", False)]
+    layers = [layer for layer in batch_norms(extractor) if layer not in network.fixed_norms]
     for layer in layers:
         layer.train().reset_running_stats()  # type: ignore[operator]
         layer.momentum = None  # type: ignore[assignment]

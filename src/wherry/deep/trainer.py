@@ -61,7 +61,7 @@ class Trainer:
         state = processes.on_first(checkpoint.load)  # On several machines, only the first has the file.
         if state:
             self._restore(state)
-        self.network.parts.train()
+        self.network.train()
         saved_at = time.monotonic()
         record_every = math.ceil(batches.n_steps / _LOSS_RECORDS)
         with progress.track("Training", batches.n_steps - self._done) as advance:

@@ -17,7 +17,7 @@ from wherry.core.settings import Count, Share, Weight
 from wherry.deep.base import DeepAdapter
 from wherry.deep.batches import Batch
 from wherry.deep.methods.mcd import opposed_phases
-from wherry.deep.network import Network, Update
+from wherry.deep.network import Network, Update, batch_norms
 from wherry.numerics.moments import moment_distance
 from wherry.storage.model_file import State
 
@@ -41,9 +41,10 @@ class M3SDA(DeepAdapter):
     ----------
     moment_weight : float
         λ.
-    batch_norm : "per-domain" or "shared"
-        Whether each domain is normalised with statistics of its own, or all with the same. A last BatchNorm with
-        each domain's own would match both moments by itself, so they are then taken just before it.
+    batch_norm : "early", "per-domain" or "shared"
+        Whether each domain is normalised with statistics of its own, or all with the same. "early" is "per-domain",
+        except that the later half of a timm backbone's BatchNorm layers keep their pretrained statistics.
+        A last BatchNorm with each domain's own would match both moments by itself, so they are taken just before it.
     per_width : bool
         False takes λ MD² literally.
     n_moments : int
@@ -81,7 +82,7 @@ class M3SDA(DeepAdapter):
     classifiers_per_source: ClassVar[int] = 1
 
     moment_weight: Weight = 0.5
-    batch_norm: Literal["per-domain", "shared"] = "per-domain"
+    batch_norm: Literal["early", "per-domain", "shared"] = "early"
     per_width: bool = True
     n_moments: Count = 2
     source_target: bool = True
@@ -91,6 +92,16 @@ class M3SDA(DeepAdapter):
     @property
     def shares_statistics(self) -> bool:
         return self.batch_norm == "shared"
+
+    def _fixed_norms(self, extractor: nn.Module) -> list[nn.Module]:
+        """Early layers' statistics tell of a domain's style, and later ones' of its classes.
+
+        Normalising the later ones by domain would force the sources' class priors on the target.
+        """
+        if self.batch_norm != "early" or self.blueprint_.kind != "timm":
+            return []
+        layers = batch_norms(extractor)
+        return layers[len(layers) // 2 :]
 
     def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
         return {"classifiers": nn.Linear(width, n_sources * self.classifiers_per_source * n_classes)}
