@@ -1,14 +1,17 @@
 import copy
 import math
+import shutil
 from itertools import combinations
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from samples import blobs
 from torch.nn.functional import cross_entropy
 
 from wherry import M3SDA, InputError, M3SDABeta
+from wherry.deep.backbones import load_backbone
 from wherry.deep.batches import Batch
 from wherry.deep.hardware import Hardware
 from wherry.deep.network import Layers, Network
@@ -77,6 +80,44 @@ def test_steps_are_those_of_the_paper(kind, container, batch_norm):
             trainer._apply(update)
     torch.testing.assert_close(heads.weight, W.flatten(0, 2))
     torch.testing.assert_close(list(parts["extractor"].parameters()), list(G.parameters()))
+
+
+@pytest.fixture
+def pretrained(tmp_path, tiny_resnet):
+    """A backbone whose BatchNorm layers have seen images."""
+    folder = shutil.copytree(tiny_resnet, tmp_path / "pretrained")
+    network = load_backbone(tiny_resnet, 32).network.train()
+    network(torch.randn(8, 3, 32, 32, generator=torch.Generator().manual_seed(0)))
+    save_file(network.state_dict(), folder / "model.safetensors")
+    return str(folder)
+
+
+def kept_statistics(kind, backbone, **settings):
+    """For each BatchNorm layer in turn: whether training, and each domain's measuring, left its means as they came."""
+    images = np.random.default_rng(0).integers(256, size=(24, 32, 32, 3), dtype=np.uint8)
+    model = kind(backbone=backbone, image_size=32, n_steps=3, batch_size=4, **settings)
+    model.fit(images[:16], np.arange(16) % 2, np.arange(16) // 8, X_target=images[16:])
+    before = load_file(f"{backbone}/model.safetensors")
+    names = [name for name in model.statistics_[0] if name.endswith("running_mean")]
+    return [[np.allclose(domain[name], before[name], atol=1e-7) for domain in model.statistics_] for name in names]
+
+
+@pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
+def test_by_default_only_the_early_layers_take_each_domains_statistics(kind, pretrained):
+    is_kept = np.array(kept_statistics(kind, pretrained))
+    half = len(is_kept) // 2
+    assert half > 1
+    assert not is_kept[:half].any()
+    assert is_kept[half:].all()
+
+
+@pytest.mark.parametrize("batch_norm", ["per-domain", "shared"])
+def test_the_other_ways_keep_no_pretrained_statistics(batch_norm, pretrained):
+    assert not np.any(kept_statistics(M3SDA, pretrained, batch_norm=batch_norm))
+
+
+def test_an_untrained_backbone_is_normalised_in_every_layer(tiny_resnet):
+    assert not np.any(kept_statistics(M3SDA, tiny_resnet))
 
 
 def three_sources():

@@ -101,7 +101,9 @@ class M3SDA(DeepAdapter):
         if self.batch_norm != "early" or self.blueprint_.kind != "timm":
             return []
         layers = batch_norms(extractor)
-        return layers[len(layers) // 2 :]
+        later_half = layers[len(layers) // 2 :]
+        # A layer that was never trained has means of 0, and nothing worth keeping.
+        return [layer for layer in later_half if layer.get_buffer("running_mean").any()]
 
     def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
         return {"classifiers": nn.Linear(width, n_sources * self.classifiers_per_source * n_classes)}
