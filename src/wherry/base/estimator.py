@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wherry.base.pipelines import require_transformed_target, require_unseen_target_labels
 from wherry.base.predictor import Predictor
+from wherry.base.row_arguments import domain_ids, find_sources, require_same_order, source_labels
 from wherry.base.sparse_reduction import dense_rows, fit_reduction
-from wherry.base.task import TARGET, Task, arrange, domain_ids, require_same_order, row_weights, source_labels
-from wherry.core.errors import InputError, NoTargetWarning, RowsWarning, listed
+from wherry.base.task import TARGET, Task, arrange
+from wherry.core.errors import InputError, NoTargetWarning, RowsWarning
 from wherry.core.findings import Assessment
 from wherry.core.settings import Seed, check_settings, plain, setting_types
 from wherry.storage.files import PathLike
@@ -159,21 +160,12 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         if X_target is not None:
             require_transformed_target(X, X_target)
         X = self._validated(X, reset=True)
-        ids = domain_ids(_or_one_source(sample_domain), X.shape[0])
-        is_source = ids >= 0
-        if not is_source.any():
-            raise InputError("Every sample_domain is negative, so there is no source. Give sources ids from 0 up.")
-        if not is_source.all():
+        ids = domain_ids(sample_domain, X.shape[0])
+        is_target = ids < 0
+        sources = find_sources(y, ids, sample_weight)
+        is_source = sources.is_included
+        if is_target.any():
             require_unseen_target_labels()
-        is_target = ~is_source
-        weights = None
-        if sample_weight is not None:
-            weights = row_weights(sample_weight, is_source)
-            is_source = weights > 0
-            weights = weights[is_source]
-        classes, codes = np.unique(source_labels(y, is_source), return_inverse=True)
-        if len(classes) < 2:
-            raise InputError(f"The sources hold only one class, {listed(classes)}. Give labelled rows of at least two.")
 
         self.reduction_ = fit_reduction(X if is_source.all() else X[is_source])
         X = self.dense(X)
@@ -194,9 +186,9 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
             message = "No target was given, so the model learns from the sources alone. Pass X_target or sample_domain."
             warnings.warn(message, NoTargetWarning, stacklevel=2)
 
-        self.source_ids_, domain = np.unique(ids[is_source], return_inverse=True)
-        task = arrange(source, codes, domain, target, seed, weights)
-        self._class_names = classes
+        task = arrange(source, sources.y, sources.domain, target, seed, sources.weights)
+        self.source_ids_ = sources.ids
+        self._class_names = sources.classes
         return replace(task, category_sizes=self.category_sizes)
 
     def predict_proba(self, X: Any, sample_domain: Any = None) -> np.ndarray:
@@ -215,7 +207,7 @@ class Adapter(ClassifierMixin, BaseEstimator, ABC):
         """Accuracy on the source rows. `y` is ignored on target rows, so that a search cannot select on it."""
         require_same_order(X, y=y, sample_weight=sample_weight, sample_domain=sample_domain)
         X, domain = self._new_rows(X, sample_domain)
-        scored = domain_ids(_or_one_source(sample_domain), len(X)) >= 0
+        scored = domain_ids(sample_domain, len(X)) >= 0
         if sample_domain is None and self._packed_target not in (None, _fingerprint(X)):
             # A search without metadata routing passes sample_domain to fit alone: its folds hide target rows.
             raise InputError(
@@ -348,13 +340,9 @@ class FeatureLearner(TransformerMixin, Adapter, auto_wrap_output_keys=None):  # 
 
     def fit_transform(self, X: Any, y: Any, sample_domain: Any = None, *, X_target: Any = None) -> np.ndarray:
         self.fit(X, y, sample_domain, X_target=X_target)
-        return self.transform(X, _or_one_source(sample_domain))
-
-
-def _or_one_source(sample_domain: Any) -> Any:
-    if sample_domain is None:
-        return 0
-    return sample_domain
+        if sample_domain is None:
+            sample_domain = 0  # As in fit, and unlike in transform, the rows are one source.
+        return self.transform(X, sample_domain)
 
 
 def _has_no_rows(X: Any) -> bool:

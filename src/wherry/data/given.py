@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wherry.base.task import source_labels
+from wherry.base.row_arguments import source_labels
 from wherry.data.pixels import SUFFIXES
 from wherry.data.table_typed import is_frame
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wherry.base.task import require_same_order
+from wherry.base.row_arguments import require_same_order
 from wherry.core.errors import InputError, listed
 from wherry.core.table_settings import TableSettings
 from wherry.data import arrays, image_files, image_tables, streams, table_files

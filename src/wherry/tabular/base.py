@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from wherry.base.task import Task, domain_ids, require_same_order
+from wherry.base.row_arguments import domain_ids, require_same_order
+from wherry.base.task import Task
 from wherry.core.errors import InputError, InputWarning
 from wherry.core.wording import for_reader
 from wherry.data.frames import read_frame, read_frames
@@ -69,7 +70,7 @@ class TableAdapter(ShallowAdapter):
         if is_frame(X_target):
             frames.append(X_target)
         self.schema_, (table, *_) = read_frames(frames, notes)
-        is_source = domain_ids(0 if sample_domain is None else sample_domain, len(table)) >= 0
+        is_source = domain_ids(sample_domain, len(table)) >= 0
         self.vocabulary_ = Vocabulary.of([table.take(is_source)])
         self.columns_ = self.vocabulary_.columns(self.schema_)
         for note in notes:
