@@ -6,6 +6,7 @@ from pathlib import Path
 
 RESULTS = Path(__file__).with_name("results")
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+BASELINES = ("source-only", "1-nn", "boosted-trees")
 MEANS = {"tables": "The 12 tables", "measurements": "The 4 measurements", "ten": "The ten suites"}
 
 
@@ -29,8 +30,8 @@ def table(results, groups, methods):
 
 def updated(page):
     tables = {
-        "tables": table(read("tables"), ("tables", "measurements"), ("source-only", "1-nn", "boosted-trees", "auto")),
-        "ten": table(read("ten"), ("ten",), ("source-only", "1-nn", "auto")),
+        "tables": table(read("tables"), ("tables", "measurements"), (*BASELINES, "auto")),
+        "ten": table(read("ten"), ("ten",), (*BASELINES, "auto")),
         "skewed": table(read("skewed"), ("ten",), ("auto",)),
     }
     return re.sub(r"(?m)^(<!-- results/(\w+)\.csv -->\n\n)(\|.*\n)*", lambda found: found[1] + tables[found[2]], page)
