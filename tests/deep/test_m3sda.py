@@ -103,8 +103,8 @@ def kept_statistics(kind, backbone, **settings):
 
 
 @pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
-def test_by_default_only_the_early_layers_take_each_domains_statistics(kind, pretrained):
-    is_kept = np.array(kept_statistics(kind, pretrained))
+def test_the_later_layers_can_keep_their_pretrained_statistics(kind, pretrained):
+    is_kept = np.array(kept_statistics(kind, pretrained, batch_norm="early"))
     half = len(is_kept) // 2
     assert half > 1
     assert not is_kept[:half].any()
@@ -117,7 +117,7 @@ def test_the_other_ways_keep_no_pretrained_statistics(batch_norm, pretrained):
 
 
 def test_an_untrained_backbone_is_normalised_in_every_layer(tiny_resnet):
-    assert not np.any(kept_statistics(M3SDA, tiny_resnet))
+    assert not np.any(kept_statistics(M3SDA, tiny_resnet, batch_norm="early"))
 
 
 def three_sources():

@@ -41,7 +41,7 @@ class M3SDA(DeepAdapter):
     ----------
     moment_weight : float
         λ.
-    batch_norm : "early", "per-domain" or "shared"
+    batch_norm : "per-domain", "early" or "shared"
         Whether each domain is normalised with statistics of its own, or all with the same. "early" is "per-domain",
         except that the later half of a timm backbone's BatchNorm layers keep their pretrained statistics.
         A last BatchNorm with each domain's own would match both moments by itself, so they are taken just before it.
@@ -82,7 +82,7 @@ class M3SDA(DeepAdapter):
     classifiers_per_source: ClassVar[int] = 1
 
     moment_weight: Weight = 0.5
-    batch_norm: Literal["early", "per-domain", "shared"] = "early"
+    batch_norm: Literal["per-domain", "early", "shared"] = "per-domain"
     per_width: bool = True
     n_moments: Count = 2
     source_target: bool = True
