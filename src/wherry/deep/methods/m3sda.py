@@ -96,7 +96,7 @@ class M3SDA(DeepAdapter):
     def _fixed_norms(self, extractor: nn.Module) -> list[nn.Module]:
         """Early layers' statistics tell of a domain's style, and later ones' of its classes.
 
-        Normalising the later ones by domain would force the sources' class priors on the target.
+        Normalising the later ones by domain may pull the target towards the sources' class priors.
         """
         if self.batch_norm != "early" or self.blueprint_.kind != "timm":
             return []
