@@ -103,12 +103,12 @@ def kept_statistics(kind, backbone, **settings):
 
 
 @pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
-def test_the_later_layers_can_keep_their_pretrained_statistics(kind, pretrained):
-    is_kept = np.array(kept_statistics(kind, pretrained, batch_norm="early"))
-    half = len(is_kept) // 2
-    assert half > 1
-    assert not is_kept[:half].any()
-    assert is_kept[half:].all()
+def test_the_last_layers_keep_their_pretrained_statistics(kind, pretrained):
+    is_kept = np.array(kept_statistics(kind, pretrained))
+    quarter = len(is_kept) // 4
+    assert quarter > 1
+    assert not is_kept[:-quarter].any()
+    assert is_kept[-quarter:].all()
 
 
 @pytest.mark.parametrize("batch_norm", ["per-domain", "shared"])

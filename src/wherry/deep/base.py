@@ -108,6 +108,9 @@ class DeepAdapter(FeatureLearner):
         """The BatchNorm layers that keep the statistics that they came with."""
         return []
 
+    def _prepare(self, network: Network, batches: Batches) -> None:
+        """Whatever a method does to its network before the first step."""
+
     def _finish(self, task: Task) -> None:
         """Whatever a method settles once its network is trained."""
 
@@ -131,7 +134,7 @@ class DeepAdapter(FeatureLearner):
             rates = learning_rates(parts, self.learning_rate, self.blueprint_.kind)
             fixed_norms = self._fixed_norms(parts["extractor"])
             trainer = Trainer(Network(parts, hardware, fixed_norms), rates, self.weight_decay)
-            self.losses_ = trainer.train(self.step, batches, checkpoint)
+            self.losses_ = trainer.train(self._prepare, self.step, batches, checkpoint)
             if not task.has_target:
                 parts[self.target_extractor].load_state_dict(parts["extractor"].state_dict())
             in_one_process = Network(parts, replace(hardware, rank=0, processes=1), fixed_norms)

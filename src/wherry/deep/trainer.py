@@ -16,6 +16,7 @@ from wherry.runtime import processes, progress
 from wherry.storage.model_file import State
 
 Step = Callable[[Network, Batch], Iterator[Update]]
+Preparation = Callable[[Network, Batches], None]
 
 _WARM_UP = 0.05  # Of the steps.
 _LOSS_RECORDS = 100
@@ -56,12 +57,16 @@ class Trainer:
         self._done = 0
         self._losses: dict[str, list[tuple[int, float]]] = {}
 
-    def train(self, step: Step, batches: Batches, checkpoint: Checkpoint) -> dict[str, list[tuple[int, float]]]:
-        """Give each loss by its name, as pairs of a step and a value."""
+    def train(
+        self, prepare: Preparation, step: Step, batches: Batches, checkpoint: Checkpoint
+    ) -> dict[str, list[tuple[int, float]]]:
+        """Give each loss by its name, as pairs of a step and a value. A resumed run has been prepared already."""
+        self.network.train()
         state = processes.on_first(checkpoint.load)  # On several machines, only the first has the file.
         if state:
             self._restore(state)
-        self.network.train()
+        else:
+            prepare(self.network, batches)
         saved_at = time.monotonic()
         record_every = math.ceil(batches.n_steps / _LOSS_RECORDS)
         with progress.track("Training", batches.n_steps - self._done) as advance:

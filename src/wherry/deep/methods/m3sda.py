@@ -15,7 +15,8 @@ from wherry.base.task import TARGET, Task
 from wherry.core.errors import InputError
 from wherry.core.settings import Count, Share, Weight
 from wherry.deep.base import DeepAdapter
-from wherry.deep.batches import Batch
+from wherry.deep.batches import Batch, Batches
+from wherry.deep.linear_probe import start_from_probe
 from wherry.deep.methods.mcd import opposed_phases
 from wherry.deep.network import Network, Update, batch_norms
 from wherry.numerics.moments import moment_distance
@@ -41,10 +42,12 @@ class M3SDA(DeepAdapter):
     ----------
     moment_weight : float
         λ.
-    batch_norm : "per-domain", "early" or "shared"
+    batch_norm : "early", "per-domain" or "shared"
         Whether each domain is normalised with statistics of its own, or all with the same. "early" is "per-domain",
-        except that the later half of a timm backbone's BatchNorm layers keep their pretrained statistics.
+        except that the last quarter of a timm backbone's BatchNorm layers keep their pretrained statistics.
         A last BatchNorm with each domain's own would match both moments by itself, so they are taken just before it.
+    linear_probe : bool
+        Whether the classifiers on a timm backbone start from a logistic regression on the pooled sources' features.
     per_width : bool
         False takes λ MD² literally.
     n_moments : int
@@ -82,7 +85,8 @@ class M3SDA(DeepAdapter):
     classifiers_per_source: ClassVar[int] = 1
 
     moment_weight: Weight = 0.5
-    batch_norm: Literal["per-domain", "early", "shared"] = "per-domain"
+    batch_norm: Literal["early", "per-domain", "shared"] = "early"
+    linear_probe: bool = True
     per_width: bool = True
     n_moments: Count = 2
     source_target: bool = True
@@ -101,9 +105,9 @@ class M3SDA(DeepAdapter):
         if self.batch_norm != "early" or self.blueprint_.kind != "timm":
             return []
         layers = batch_norms(extractor)
-        later_half = layers[len(layers) // 2 :]
+        last_quarter = layers[len(layers) - len(layers) // 4 :]
         # A layer that was never trained has means of 0, and nothing worth keeping.
-        return [layer for layer in later_half if layer.get_buffer("running_mean").any()]
+        return [layer for layer in last_quarter if layer.get_buffer("running_mean").any()]
 
     def _parts(self, extractor: nn.Module, width: int, n_classes: int, n_sources: int) -> dict[str, nn.Module]:
         return {"classifiers": nn.Linear(width, n_sources * self.classifiers_per_source * n_classes)}
@@ -126,6 +130,13 @@ class M3SDA(DeepAdapter):
         if self.shares_statistics:
             return list(network.pooled_features(domains).chunk(len(domains))[wanted])
         return network.features_of(domains[wanted])
+
+    def _prepare(self, network: Network, batches: Batches) -> None:
+        def source_features(batch: Batch) -> Tensor:
+            return torch.cat(self._domain_features(network, batch, _SOURCES))
+
+        if self.linear_probe and self.blueprint_.kind == "timm":
+            start_from_probe(network["classifiers"], batches, source_features)
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
         with network.inputs_of_last_batch_norm() as unnormalised:
