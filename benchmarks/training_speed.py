@@ -106,7 +106,7 @@ def plain_loop(domains, beta):
 
 def plain(precision="auto"):
     domains = pacs()
-    for method, own in ((M3SDA, {}), (M3SDABeta, {"warm_up": 0})):
+    for method, own in ((M3SDA, {}), (M3SDABeta, {"warm_up": 0, "extractor_updates": 4})):
         theirs, seconds = plain_loop(domains, method is M3SDABeta), ours(method, domains, precision=precision, **own)
         print(f"{method.name}, {precision}: {seconds:.1f} s against {theirs:.1f}, {theirs / seconds:.2f}x", flush=True)
 

@@ -18,7 +18,7 @@ from wherry.deep.network import Layers, Network
 from wherry.deep.trainer import Trainer
 
 
-def plain_step(G, W, b, optimiser, batch, beta, batch_norm):
+def plain_step(G, W, b, optimiser, batch, n_reconciliations, batch_norm):
     """The paper's phases, each with passes of its own. W[i, j] is classifier j of source i."""
     pairs = [(i, j) for i in range(3) for j in range(W.shape[1])]
     domains = [*batch.sources, batch.target]
@@ -39,7 +39,7 @@ def plain_step(G, W, b, optimiser, batch, beta, batch_norm):
 
     def disagreement():
         p = {(i, j): (features(3) @ W[i, j].T + b[i, j]).softmax(1) for i, j in pairs}
-        return sum((p[i, 0] - p[i, 1]).abs().sum(1).mean() for i in range(3)) / 3
+        return sum((p[i, 0] - p[i, 1]).abs().sum(1).mean() for i in range(3))
 
     def gap(i, j):
         return sum(((matched(i) ** k).mean(0) - (matched(j) ** k).mean(0)).norm() for k in (1, 2))
@@ -51,18 +51,21 @@ def plain_step(G, W, b, optimiser, batch, beta, batch_norm):
 
     moments = sum(gap(i, 3) for i in range(3)) + sum(gap(i, j) for i, j in combinations(range(3), 2))
     descend(entropies() + 0.5 * moments / 3 / math.sqrt(6), [*G.parameters(), W, b])
-    if beta:
+    if n_reconciliations:
         descend(entropies() - disagreement(), [W, b])
-        for _ in range(4):
+        for _ in range(n_reconciliations):
             descend(disagreement(), list(G.parameters()))
 
 
-@pytest.mark.parametrize("kind", [M3SDA, M3SDABeta])
+@pytest.mark.parametrize(
+    ("kind", "settings", "n_reconciliations"),
+    [(M3SDA, {}, 0), (M3SDABeta, {}, 1), (M3SDABeta, {"extractor_updates": 4}, 4)],
+)
 @pytest.mark.parametrize("container", [torch.nn.Sequential, Layers])
 @pytest.mark.parametrize("batch_norm", ["per-domain", "shared"])
-def test_steps_are_those_of_the_paper(kind, container, batch_norm):
+def test_steps_are_those_of_the_paper(kind, settings, n_reconciliations, container, batch_norm):
     torch.manual_seed(0)
-    method = kind(batch_norm=batch_norm)
+    method = kind(batch_norm=batch_norm, **settings)
     G = container(torch.nn.Linear(5, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh())
     method.sizes_ = [6, 4, 3]
     parts = torch.nn.ModuleDict({"extractor": copy.deepcopy(G), **method._parts(G, 6, 4, 3)}).double()
@@ -74,8 +77,8 @@ def test_steps_are_those_of_the_paper(kind, container, batch_norm):
     for number in range(4):
         *sources, target = torch.randn(4, 8, 5).double()
         batch = Batch(sources, list(torch.randint(4, (3, 8))), [target], number, number / 4)
-        is_beta = kind is M3SDABeta and number > 0  # The first quarter warms up.
-        plain_step(G, W, b, optimiser, batch, is_beta, batch_norm)
+        is_warm = number > 0  # The first quarter warms up.
+        plain_step(G, W, b, optimiser, batch, n_reconciliations * is_warm, batch_norm)
         for update in method.step(network, batch):
             trainer._apply(update)
     torch.testing.assert_close(heads.weight, W.flatten(0, 2))

@@ -211,7 +211,7 @@ class M3SDABeta(M3SDA):
     Parameters
     ----------
     extractor_updates : int
-        How often per batch the extractor lowers the disagreement.
+        How often per batch the extractor lowers the disagreement. The authors' code takes 4.
     warm_up : float
         The share of the steps that are plain M3SDA. Reconciling classifiers that have not yet learned the sources
         settles their early mistakes. 0 is the paper's.
@@ -234,13 +234,13 @@ class M3SDABeta(M3SDA):
     name = "m3sda-beta"
     classifiers_per_source = 2
 
-    extractor_updates: Count = 4
+    extractor_updates: Count = 1
     warm_up: Share = 0.25
 
     def _disagreement(self, network: Network, target: Tensor) -> Tensor:
-        """The L1 distance of each pair's probabilities, averaged over rows and sources."""
+        """The L1 distance of each pair's probabilities, averaged over rows and summed over sources."""
         first, second = self._logits(network, target).softmax(-1).unbind(2)
-        return (first - second).abs().sum(-1).mean()
+        return (first - second).abs().sum(-1).mean(0).sum()
 
     def step(self, network: Network, batch: Batch) -> Iterator[Update]:
         yield from super().step(network, batch)
