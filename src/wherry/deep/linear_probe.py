@@ -37,10 +37,10 @@ def start_from_probe(classifiers: nn.Module, batches: Batches, source_features: 
     weight = classifiers.get_parameter("weight")
     bias = classifiers.get_parameter("bias")
     n_classifiers = len(bias) // n_classes
-    weight += torch.tensor(probe.weights.T, dtype=weight.dtype).to(weight).repeat(n_classifiers, 1)
-    bias.copy_(torch.tensor(probe.bias, dtype=bias.dtype).repeat(n_classifiers))
+    weight.add_(weight.new_tensor(probe.weights.T).repeat(n_classifiers, 1))
+    bias.copy_(bias.new_tensor(probe.bias).repeat(n_classifiers))
     # The features' mean is far from 0, and would otherwise favour some classes at random.
-    bias -= weight @ torch.tensor(centre).to(weight)
+    bias.sub_(weight @ weight.new_tensor(centre))
 
 
 def _first_rows(batches: Batches, source_features: Callable[[Batch], Tensor]) -> tuple[np.ndarray, np.ndarray]:
