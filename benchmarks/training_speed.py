@@ -88,7 +88,7 @@ def plain_loop(domains, beta):
         return sum(cross_entropy(head(features[i]), labels[i]) for i in range(3) for head in heads[i])
 
     def disagreement(target):
-        return sum((a(target).softmax(1) - b(target).softmax(1)).abs().sum(1).mean() for a, b in heads) / 3
+        return sum((a(target).softmax(1) - b(target).softmax(1)).abs().sum(1).mean() for a, b in heads)
 
     start = now()
     for images, labels in batches(domains):
